@@ -1,0 +1,27 @@
+"""Fixtures that every test can ask for. tests/support/__init__.py is the guide."""
+
+import pytest
+
+from support.collectd import Collectd
+from support.execd import Execd
+from support.influx import Influx
+from support.sysfs import Sysfs
+
+
+@pytest.fixture(params=[Execd, Collectd], ids=["execd", "collectd"])
+def host(request):
+    """Runs the test once for each host: `with host("--timeout", "30s") as running: ...`."""
+    return request.param
+
+
+@pytest.fixture
+def sysfs(tmp_path):
+    """An empty fake sysfs."""
+    return Sysfs(tmp_path / "sys")
+
+
+@pytest.fixture
+def influx(tmp_path):
+    """A running InfluxDB with the empty databases `telegraf` and `collectd`."""
+    with Influx(tmp_path / "influxdb") as server:
+        yield server

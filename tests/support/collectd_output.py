@@ -1,0 +1,72 @@
+"""Turns collectd's PUTVAL and notification lines back into Points."""
+
+import re
+import time
+
+from support.collection import Collection, Point
+
+_PUTVAL = re.compile(r"PUTVAL (.+) interval=([0-9.]+) ([0-9]+)\.([0-9]{3}):(\S+)")
+_INSTANCE = re.compile(r"(?P<device>.+?)(?::(?P<port>[0-9]+)(?::(?P<netdev>.+))?)?")
+_TAG = re.compile(r"@(priority|role|pci|severity|type|state|owner|pid|qp_type|check|source)=")
+_NOTIFICATION = re.compile(r"(?:^|, )(severity|host|plugin|plugin_instance|type|type_instance) = ")
+_LEVELS = {"OKAY": 0, "WARNING": 1, "FAILURE": 2}
+_LAST_FIELDS = {"devices", "ports_active", "value_count", "duration_us"}
+
+
+def _identify(plugin_instance, type_instance):
+    """Returns the type instance without its tags, and all the tags."""
+    name, *pairs = _TAG.split(type_instance)
+    tags = dict(zip(pairs[::2], pairs[1::2]))
+    if plugin_instance:
+        parts = _INSTANCE.fullmatch(plugin_instance).groupdict()
+        tags.update((key, value) for key, value in parts.items() if value)
+    return name, tags
+
+
+def parse_notification(text):
+    """The parts of a notification, as the logfile plugin prints it after "Notification: "."""
+    head, _, message = text.partition(", message = ")
+    pairs = _NOTIFICATION.split(head)[1:]
+    return dict(zip(pairs[::2], pairs[1::2]), message=message)
+
+
+class Assembler:
+    """Gathers the values of one collection; `complete` tells when it has the last."""
+
+    def __init__(self):
+        self._points = {}
+        self._lines = []
+        self.complete = False
+
+    def add_value(self, line):
+        match = _PUTVAL.fullmatch(line)
+        if not match:
+            raise AssertionError(f"not one value: {line!r}")
+        identifier, interval, seconds, milliseconds, value = match.groups()
+        if identifier[0] == '"':
+            identifier = re.sub(r"\\(.)", r"\1", identifier[1:-1])
+        _, plugin, type_ = identifier.split("/")
+        kind, _, type_instance = type_.partition("-")
+        name, tags = _identify(plugin.partition("-")[2], type_instance)
+        family, _, field = name.partition("-")
+        point = Point("rdma_" + family, tags, {}, int(seconds + milliseconds) * 10**6)
+        point = self._points.setdefault(point.series, point)
+        whole, _, fraction = value.partition(".")
+        if field in point.fields or fraction.strip("0") or kind not in ("derive", "gauge"):
+            raise AssertionError(f"repeated, fractional, or neither derive nor gauge: {line!r}")
+        point.fields[field] = int(whole)
+        point.kinds[field] = kind
+        point.interval = float(interval)
+        self._lines.append(line)
+        self.complete = family == "collector" and _LAST_FIELDS <= point.fields.keys()
+
+    def add_notification(self, notification):
+        """Adds it as the rdma_event that the binary would have written."""
+        name, tags = _identify(notification.get("plugin_instance"),
+                               notification.get("type_instance", ""))
+        tags.setdefault("check", name.removeprefix("event-"))
+        fields = {"level": _LEVELS[notification["severity"]], "message": notification["message"]}
+        self._points[len(self._points)] = Point("rdma_event", tags, fields, time.time_ns())
+
+    def collection(self):
+        return Collection(self._points.values(), self._lines)

@@ -1,0 +1,111 @@
+"""Runs Python functions in a fresh guest of the lab (tests/lab/README.md).
+
+    @in_lab(kernels=BOTH_KERNELS)
+    def test_a_counter_is_read(host):
+        guest.add("mlx5_0", profile="mlx5")
+        guest.set("mlx5_0", hw_counters={"out_of_buffer": 7})
+        with host("--timeout", "60s") as running:
+            assert running.collect().get("rdma_port", "out_of_buffer") == 7
+
+The guest imports the test's module again, with a dummy in place of pytest: marks and fixtures
+are harmless there, but pytest.raises and the like are missing. Keep that module's imports few.
+"""
+
+import marshal
+import os
+import sys
+
+from support.paths import BUILD_DIR, CHECKOUT
+
+DEFAULT_KERNEL = "6.12"
+BOTH_KERNELS = ("6.12", "6.1")
+IN_GUEST = "LAB_KERNEL" in os.environ
+
+
+def in_lab(function=None, *, kernels=(DEFAULT_KERNEL,), timeout=600):
+    """Decorates a test so that its body runs in the lab, once on each of `kernels`.
+
+    The test may take `host`, `kernel`, and parameters that are plain data. It fails if the
+    body does, or if the kernel logs a warning with a backtrace.
+    """
+    if function is None:
+        return lambda function: in_lab(function, kernels=kernels, timeout=timeout)
+    if IN_GUEST:
+        return function
+    import inspect
+
+    import pytest
+    names = list(inspect.signature(function).parameters)
+
+    def test(**arguments):
+        __tracebackhide__ = True
+        run_in_lab(function, {name: arguments[name] for name in names},
+                   kernel=arguments["kernel"], timeout=timeout)
+
+    test.__name__, test.__doc__ = function.__name__, function.__doc__
+    test.pytestmark = list(getattr(function, "pytestmark", []))
+    test.__signature__ = inspect.Signature(
+        [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
+         for name in dict.fromkeys([*names, "kernel"])])
+    return pytest.mark.lab(pytest.mark.parametrize("kernel", kernels)(test))
+
+
+def run_in_lab(function, arguments=None, *, kernel=DEFAULT_KERNEL, out=None, timeout=600):
+    """Calls the module-level `function(**arguments)` in a guest, and returns its result.
+
+    For a test with a part outside the lab; mark it with pytest.mark.lab. Arguments are plain
+    data or a host class, and the result is plain data. What the function writes below
+    guest.OUT is afterwards in the directory `out`.
+    """
+    __tracebackhide__ = True
+    import compileall
+    import subprocess
+    import tempfile
+
+    import pytest
+    source = function.__code__.co_filename
+    plain, hosts = {}, {}
+    for name, value in (arguments or {}).items():
+        if isinstance(value, type):
+            hosts[name] = value.__module__, value.__name__
+        else:
+            plain[name] = value
+    support = os.path.dirname(__file__)
+    compileall.compile_dir(support, quiet=2)  # the guest cannot write bytecode
+    with tempfile.TemporaryDirectory(prefix="lab-job-") as job:
+        out = os.fspath(out or job)
+        with open(os.path.join(job, "job"), "wb") as file:
+            marshal.dump((_compile_with_explained_asserts(source), function.__name__, plain, hosts),
+                         file)
+        start = (f"import sys; sys.path[:0] = {[os.path.dirname(support), os.path.dirname(source)]}"
+                 f"; from support.lab_entry import main; main({job!r})")
+        run = subprocess.run(
+            [os.path.join(CHECKOUT, "tests/lab/vm"), "run", "--kernel", kernel,
+             "--timeout", str(timeout), "--share", job, "--share", BUILD_DIR, "--",
+             "env", f"BUILD_DIR={BUILD_DIR}", sys.executable, "-ISBu", "-c", start],
+            cwd=CHECKOUT, env=os.environ | {"LAB_OUT": out}, stdin=subprocess.DEVNULL,
+            capture_output=True, text=True, errors="replace")
+        print(run.stdout, end="")
+        if run.returncode != 0:
+            pytest.fail(f"in the lab on Linux {kernel} (status {run.returncode}):\n{run.stderr}",
+                        pytrace=False)
+        print(run.stderr, end="", file=sys.stderr)
+        with open(os.path.join(out, "result.marshal"), "rb") as file:
+            return marshal.load(file)
+
+
+def _compile_with_explained_asserts(path):
+    """Compiles a module so that a failing `assert a == b` shows both sides, as under pytest."""
+    import ast
+    with open(path, "rb") as file:
+        tree = ast.parse(file.read(), path)
+    for node in ast.walk(tree):
+        if (isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)
+                and len(node.test.ops) == 1):
+            test = node.test
+            test.left = ast.NamedExpr(ast.Name("_left", ast.Store()), test.left)
+            test.comparators = [ast.NamedExpr(ast.Name("_right", ast.Store()), test.comparators[0])]
+            sides = [ast.Name(name, ast.Load()) for name in ("_left", "_right")]
+            node.msg = ast.Call(ast.Name("_explain", ast.Load()),
+                                sides + ([node.msg] if node.msg else []), [])
+    return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)

@@ -1,0 +1,82 @@
+"""A parser that accepts only what InfluxDB 1.6 and Telegraf both take and store unchanged.
+
+It is stricter still where rdmastat promises more: numbers are integers, every line has a
+time, and no series comes twice in a collection.
+"""
+
+import re
+
+from support.collection import Collection, Point
+
+_NAME = r"(?:[^\x00-\x1f\x7f ,=\\]+|\\[ ,=])++"
+_VALUE = r'-?[0-9]+i|"(?:[^"\\\n\r]+|\\["\\])*+"'
+_LINE = re.compile(rf"([A-Za-z]\w*)((?:,{_NAME}={_NAME})*) (.+) ([0-9]+)")
+_TAG = re.compile(rf",({_NAME})=({_NAME})")
+_FIELD = re.compile(rf",({_NAME})=({_VALUE})")
+_ESCAPE = re.compile(r"\\(.)")
+_MAX_SERIES_KEY = 65535
+
+
+class ProtocolError(AssertionError):
+    pass
+
+
+def _unescape(text):
+    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+
+
+def _parse_value(text):
+    if text[0] == '"':
+        return _unescape(text[1:-1])
+    number = int(text[:-1])
+    if not -2**63 <= number < 2**63:
+        raise ValueError(f"{text} does not fit in 64 signed bits")
+    return number
+
+
+def _parse(line):
+    match = _LINE.fullmatch(line)
+    if not match:
+        raise ValueError("not MEASUREMENT[,TAG=VALUE...] FIELDS TIME")
+    measurement, tag_text, field_text, time = match.groups()
+    if len((measurement + tag_text).encode()) > _MAX_SERIES_KEY or int(time) >= 2**63:
+        raise ValueError("the series key or the time is too large")
+    if _FIELD.sub("", "," + field_text):
+        raise ValueError("a field is neither an integer nor a well-formed string")
+    tags = [(_unescape(key), _unescape(value)) for key, value in _TAG.findall(tag_text)]
+    fields = [(_unescape(key), _parse_value(value))
+              for key, value in _FIELD.findall("," + field_text)]
+    keys = ["time"] + [key for key, _ in tags + fields]
+    if len(set(keys)) != len(keys):
+        raise ValueError("a tag or field is named twice, or is named time")
+    return Point(measurement, dict(tags), dict(fields), int(time))
+
+
+def parse_line(line):
+    """The Point for one line of bytes without its newline."""
+    try:
+        return _parse(line.decode())
+    except ValueError as error:
+        raise ProtocolError(f"{error}: {line[:2000]!r}") from None
+
+
+def parse_collection(lines):
+    """The Collection for a list of such lines."""
+    return Collection(map(parse_line, lines), (line.decode() for line in lines))
+
+
+def ends_collection(line):
+    return line.startswith((b"rdma_collector ", b"rdma_collector,"))
+
+
+def parse_output(output):
+    """The list of Collections in a process's whole output, which must not be cut short."""
+    *lines, tail = output.split(b"\n")
+    collections, start = [], 0
+    for end, line in enumerate(lines, 1):
+        if ends_collection(line):
+            collections.append(parse_collection(lines[start:end]))
+            start = end
+    if tail or start != len(lines):
+        raise ProtocolError(f"the output ends inside a collection: {output[-300:]!r}")
+    return collections
