@@ -8,6 +8,7 @@
     sysfs          fake sysfs trees, from a dict or a .tree file
     lab            @in_lab and run_in_lab(): a function in a fresh guest
     guest          in the guest: synthetic devices and commands
+    trace          the files that a host opened and read
     paths, process where the artefacts are; waiting, and the resources of a process
 
 One body tests both hosts through the fixtures of conftest.py:

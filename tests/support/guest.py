@@ -86,6 +86,20 @@ def delay(name, seconds, *kinds):
     _set_queries(name, "delay_us", round(seconds * 1e6), kinds)
 
 
+def hang(name, *kinds):
+    """Makes queries of these kinds (default: all) wait until release()."""
+    delay(name, 3600, *kinds)
+
+
+def release(name, *kinds):
+    delay(name, 0, *kinds)
+
+
+def waiting(kind, name):
+    """The number of callers that a delay or a hang is holding now."""
+    return int(read(f"{SYNTH}/devices/{name}/queries/{kind}/waiting"))
+
+
 def fail(name, errno, *kinds):
     """Makes queries of these kinds (default: all) fail; errno 0 ends that."""
     _set_queries(name, "errno", errno, kinds)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 
 FAILS = object()  # a file whose read fails: a directory stands in its place
 HANGS = object()  # a file whose open never returns: a FIFO stands in its place
@@ -26,7 +27,7 @@ class Sysfs:
 
         Content is a number or text (a newline is added), exact bytes, a Link, FAILS, HANGS,
         None to remove the entry, or a dict for a directory. Files are rewritten in place, so
-        that a held descriptor sees the new value.
+        that a held descriptor sees the new value. Replacing HANGS lets its readers go on.
         """
         for name, content in entries.items():
             path = os.path.join(self.root, below, name)
@@ -60,6 +61,9 @@ class Sysfs:
 
 
 def _put(path, content):
+    if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
+        with open(path, "r+b", buffering=0):  # wakes whoever waits to open it
+            os.unlink(path)
     special = content is None or content is FAILS or content is HANGS or isinstance(content, Link)
     if os.path.isdir(path) and not os.path.islink(path):
         import shutil
