@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.20)
+project(rdmastat VERSION 1.0.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug, RelWithDebInfo or MinSizeRel" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a Release build" FORCE)
+endif()
+option(BUILD_TESTING "Build the unit tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
+
+find_package(Threads REQUIRED)
+find_package(Boost REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tl-expected REQUIRED)
+find_library(MNL_LIBRARY mnl REQUIRED)
+find_package(Collectd)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cpp)
+add_library(rdmastat_core STATIC ${core_sources})
+target_include_directories(rdmastat_core PUBLIC core)
+target_link_libraries(rdmastat_core PUBLIC
+  Threads::Threads Boost::headers fmt::fmt-header-only tl::expected ${MNL_LIBRARY})
+
+# All of the binary but main(), so that the tests can link it.
+file(GLOB_RECURSE execd_sources CONFIGURE_DEPENDS execd/*.cpp)
+list(FILTER execd_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(rdmastat_execd STATIC ${execd_sources})
+target_include_directories(rdmastat_execd PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(rdmastat_execd PUBLIC rdmastat_core nlohmann_json::nlohmann_json)
+target_compile_definitions(rdmastat_execd PUBLIC RDMASTAT_VERSION="${PROJECT_VERSION}")
+
+add_executable(rdmastat execd/main.cpp)
+target_link_libraries(rdmastat PRIVATE rdmastat_execd)
+
+if(Collectd_FOUND)
+  file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cpp)
+  add_library(rdma_plugin MODULE ${plugin_sources})
+  target_include_directories(rdma_plugin PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(rdma_plugin PRIVATE rdmastat_core Collectd::headers)
+  target_link_options(rdma_plugin PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/plugin/exports.map)
+  # collectd's headers define macros such as ERROR, so they must stay in one translation unit.
+  set_target_properties(rdma_plugin PROPERTIES OUTPUT_NAME rdma PREFIX "" UNITY_BUILD OFF)
+else()
+  message(STATUS "collectd's headers (collectd-dev) were not found: building rdmastat without rdma.so")
+endif()
+
+include(cmake/packaging.cmake)
