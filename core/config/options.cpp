@@ -1,0 +1,234 @@
+#include "config/options.h"
+
+#include <fmt/format.h>
+
+#include <boost/property_tree/ptree.hpp>
+#include <map>
+
+#include "config/values.h"
+#include "model/bounds.h"
+#include "model/text.h"
+#include "model/verbs.h"
+
+namespace rdmastat {
+namespace {
+
+using Applied = Parsed<void>;
+using Text = const std::string&;
+
+template <typename Target, typename T>
+Applied assign(Target& target, const Parsed<T>& value) {
+  return value.map([&](const T& parsed) { target = parsed; });
+}
+
+Applied add_pattern(std::vector<Pattern>& list, Text text) {
+  return Pattern::parse(text).map([&](const Pattern& pattern) { list.push_back(pattern); });
+}
+
+template <typename Rows>
+std::vector<std::string_view> names_of(const Rows& table) {
+  std::vector<std::string_view> names;
+  names.reserve(table.size());
+  for (const auto& row : table) names.push_back(row.name);
+  return names;
+}
+
+Applied add_source(std::bitset<kSourceNames.size()>& sources, Text text) {
+  return parse_keyword(text, kSourceNames).map([&](std::size_t index) { sources.set(index); });
+}
+
+Applied exclude_family(Config& config, Text text) {
+  const std::string name = lower_case(text);
+  constexpr std::string_view kPrefix = "rdma_";
+  return parse_keyword(name.substr(name.starts_with(kPrefix) ? kPrefix.size() : 0),
+                       names_of(families()))
+      .map([&](std::size_t index) { config.excluded_families.set(index); });
+}
+
+Applied set_root(std::string& root, Text text) {
+  if (text.empty()) return refuse("a directory");
+  root = text;
+  return {};
+}
+
+Applied set_owners(Config& config, Text text) {
+  constexpr auto kWords = std::to_array<std::string_view>({"job", "pid"});
+  return parse_keyword(text, kWords).map([&](std::size_t i) { config.owners_by_pid = i == 1; });
+}
+
+Applied set_qp_counters(Config& config, Text text) {
+  // The first four are in the order of AutoMode. collectd turns a bare `off` into a boolean.
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"off", "type", "pid", "type,pid", "keep"});
+  std::string word = plain_spelling(text);
+  if (word == "pid,type") word = "type,pid";
+  if (word == "false") word = "off";
+  return parse_keyword(word, kWords).map([&](std::size_t index) {
+    config.qp_counters = static_cast<AutoMode>(index);
+    if (kWords[index] == "keep") config.qp_counters.reset();
+  });
+}
+
+Applied add_qp_type(Config& config, Text text) {
+  return parse_keyword(text, names_of(kQpTypes)).map([&](std::size_t index) {
+    config.qp_types.push_back(kQpTypes[index].name);
+  });
+}
+
+Applied add_expectation(std::vector<Expectation>& list, std::string_view text,
+                        Parsed<std::uint64_t> (*parse_value)(std::string_view)) {
+  Expectation expectation;
+  if (const std::size_t mark = text.rfind('='); mark != std::string_view::npos) {
+    const std::string pattern(trim(text.substr(0, mark)));
+    if (Applied done = assign(expectation.pattern, Pattern::parse(pattern)); !done) return done;
+    text = trim(text.substr(mark + 1));
+  }
+  return assign(expectation.value, parse_value(text)).map([&] { list.push_back(expectation); });
+}
+
+Applied expect_ports(Config& config, Text text) {
+  return add_expectation(config.expected_ports, text, [](std::string_view count) {
+    return parse_count(count, 0, kMaxDevices * kMaxPorts);
+  });
+}
+
+Applied set_threshold(Config& config, Text text) {
+  if (text.find('=') == std::string::npos) return refuse("CHECK=VALUE or CHECK=off");
+  std::string_view value = text;
+  const auto check = parse_keyword(take_until(value, '='), names_of(kChecks));
+  if (!check) return refuse(check.error());
+  if (lower_case(trim(value)) == "off") {
+    config.thresholds[*check].reset();
+    return {};
+  }
+  const CheckInfo& info = kChecks[*check];
+  return assign(config.thresholds[*check], parse_figure(trim(value), info.largest))
+      .map_error(
+          [&](Text expected) { return fmt::format("off, or {}: {}", expected, info.meaning); });
+}
+
+using enum Arity;
+
+constexpr auto kOptions = std::to_array<Option>({
+    {"device", kPatterns, "PATTERN", "all", "read only these, by NAME or NAME:PORT",
+     [](Config& c, Text v) { return add_pattern(c.devices.include, v); }},
+    {"exclude-device", kPatterns, "PATTERN", "none", "open nothing below these devices or ports",
+     [](Config& c, Text v) { return add_pattern(c.devices.exclude, v); }},
+    {"counter", kPatterns, "PATTERN", "all", "read only these counters, by the kernel's name",
+     [](Config& c, Text v) { return add_pattern(c.counters.include, v); }},
+    {"exclude-counter", kPatterns, "PATTERN", "none", "do not read these counters",
+     [](Config& c, Text v) { return add_pattern(c.counters.exclude, v); }},
+    {"source", kWords, "NAME", "all",
+     "read only these of: port counters hw_counters ethtool qos ecn pcie resources owners health",
+     [](Config& c, Text v) { return add_source(c.sources, v); }},
+    {"exclude-source", kWords, "NAME", "none", "do not read these sources",
+     [](Config& c, Text v) { return add_source(c.excluded_sources, v); }},
+    {"exclude-family", kWords, "NAME", "none",
+     "read these measurements, for common names and health, but do not write them", exclude_family},
+    {"ethtool-stat", kPatterns, "PATTERN", "none", "more statistics for rdma_ethtool",
+     [](Config& c, Text v) { return add_pattern(c.ethtool_stats, v); }},
+    {"vf-ethtool", kSwitch, "", "false", "read ethtool on virtual functions and sub-functions too",
+     [](Config& c, Text v) { return assign(c.vf_ethtool, parse_bool(v)); }},
+    {"representors", kSwitch, "", "false", "read switchdev representor ports too",
+     [](Config& c, Text v) { return assign(c.representors, parse_bool(v)); }},
+    {"interval", kSingle, "DURATION", "10s",
+     "time between collections: in collectd by default its own; for top and check, 1s",
+     [](Config& c, Text v) { return assign(c.interval, parse_duration(v)); }},
+    {"timeout", kSingle, "DURATION", "2s", "the longest that a collection waits for any device",
+     [](Config& c, Text v) { return assign(c.timeout, parse_duration(v)); }},
+    {"slow-interval", kSingle, "DURATION", "60s", "time between reads of the slow families",
+     [](Config& c, Text v) { return assign(c.slow_interval, parse_duration(v)); }},
+    {"sysfs", kSingle, "DIR", "/sys",
+     "root of sysfs; where that is not a real sysfs mount, no kernel socket is asked",
+     [](Config& c, Text v) { return set_root(c.sysfs, v); }},
+    {"procfs", kSingle, "DIR", "/proc", "root of procfs",
+     [](Config& c, Text v) { return set_root(c.procfs, v); }},
+    {"owners", kSingle, "job|pid", "job", "pid adds a pid tag, with a series for each process",
+     set_owners},
+    {"max-owners", kSingle, "N", "64", "owners for each device; the smallest fold into `other`",
+     [](Config& c, Text v) { return assign(c.max_owners, parse_count(v, 1, 100'000)); }},
+    {"qp-counters", kSingle, "MODE", "keep",
+     "set each port's automatic counter mode: keep, off, pid, type or type,pid", set_qp_counters},
+    {"qp-type", kWords, "TYPE", "all",
+     "only these QP types, such as RC or UD, in rdma_qp and rdma_owner_counters", add_qp_type},
+    {"optional-counter", kPatterns, "PATTERN", "none",
+     "switch on these optional counters, beside those already on",
+     [](Config& c, Text v) { return add_pattern(c.optional_counters, v); }},
+    {"expect-ports", kPatterns, "[PATTERN=]N", "none",
+     "active ports that this host must have, not counting virtual functions of its own adapters",
+     expect_ports},
+    {"expect-rate", kPatterns, "[PATTERN=]RATE", "none",
+     "the rate that ports must have, as 400G; a pattern beats none, and a later one an earlier",
+     [](Config& c, Text v) { return add_expectation(c.expected_rates, v, parse_rate); }},
+    {"threshold", kWords, "CHECK=VALUE", "per check", "change a health check, or CHECK=off",
+     set_threshold},
+});
+
+Applied apply_value(const Option& option, Text value, Config& config, Spelling spelling) {
+  std::vector<std::string> items;
+  if (option.arity == kWords) items = split_list(value);
+  if (items.empty()) items.emplace_back(trim(value));
+  for (const std::string& item : items) {
+    if (const Applied done = option.apply(config, item); !done) {
+      return refuse(fmt::format("{}: expected {}, not {}", spell(option.key, spelling),
+                                done.error(), in_quotes(item)));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::span<const Option> options() { return kOptions; }
+
+const Option* find_option(std::string_view key) {
+  const std::string plain = plain_spelling(key);
+  const auto* const found = std::ranges::find_if(
+      kOptions, [&](const Option& option) { return plain_spelling(option.key) == plain; });
+  return found == kOptions.end() ? nullptr : found;
+}
+
+std::string spell(std::string_view key, Spelling spelling) {
+  if (spelling == Spelling::kFlag) return fmt::format("--{}", key);
+  std::string spelt = spelling == Spelling::kEnvironment ? "RDMASTAT_" : "";
+  bool starts_word = true;
+  for (const char c : key) {
+    const bool capital =
+        spelling == Spelling::kEnvironment || (spelling == Spelling::kCollectd && starts_word);
+    starts_word = c == '-';
+    if (!starts_word) spelt += capital ? static_cast<char>(c - 'a' + 'A') : c;
+    if (starts_word && spelling != Spelling::kCollectd) spelt += '_';
+  }
+  return spelt;
+}
+
+std::string unknown_option(std::string_view written, std::string_view key, Spelling spelling,
+                           std::span<const std::string_view> more_keys) {
+  std::vector<std::string_view> keys(more_keys.begin(), more_keys.end());
+  for (const Option& option : kOptions) keys.push_back(option.key);
+  return fmt::format("unknown option {}; did you mean {}?", in_quotes(written),
+                     spell(keys[nearest(key, keys)], spelling));
+}
+
+Parsed<Config> parse_config(const boost::property_tree::ptree& tree, Spelling spelling) {
+  Config config;
+  std::map<const Option*, std::size_t> uses;
+  for (const auto& [key, child] : tree) {
+    const Option* option = find_option(key);
+    if (option == nullptr) return refuse(unknown_option(key, key, spelling));
+    if (++uses[option] > kMaxListItems) {
+      return refuse(fmt::format("{}: expected at most {} values", spell(option->key, spelling),
+                                kMaxListItems));
+    }
+    if (const Applied done = apply_value(*option, child.data(), config, spelling); !done) {
+      return refuse(done.error());
+    }
+  }
+  if (!config.qp_types.empty() && config.qp_counters == AutoMode::kPid) {
+    return refuse(fmt::format("{} cannot go with {} pid, whose sets have no type; use type,pid",
+                              spell("qp-type", spelling), spell("qp-counters", spelling)));
+  }
+  return config;
+}
+
+}  // namespace rdmastat

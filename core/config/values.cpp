@@ -1,0 +1,131 @@
+#include "config/values.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "model/text.h"
+
+namespace rdmastat {
+namespace {
+
+struct Unit {
+  std::string_view suffix;
+  double factor;
+};
+
+// A number that is not negative, times the factor of its unit.
+std::optional<double> parse_quantity(std::string_view text, std::span<const Unit> units) {
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, status] = std::from_chars(text.data(), end, number);
+  if (status != std::errc{} || !std::isfinite(number) || number < 0) return std::nullopt;
+  const auto unit = std::ranges::find(units, lower_case(trim({stop, end})), &Unit::suffix);
+  if (unit == units.end()) return std::nullopt;
+  return number * unit->factor;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+Parsed<bool> parse_bool(std::string_view text) {
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"false", "true", "no", "yes", "off", "on", "0", "1"});
+  const auto* const found = std::ranges::find(kWords, lower_case(text));
+  if (found == kWords.end()) return refuse("true or false");
+  return (found - kWords.begin()) % 2 == 1;
+}
+
+Parsed<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  const auto count = to_number<std::uint64_t>(text);
+  if (count && *count >= least && *count <= most) return *count;
+  return refuse(fmt::format("a whole number from {} to {}", least, most));
+}
+
+Parsed<Duration> parse_duration(std::string_view text) {
+  constexpr auto kUnits =
+      std::to_array<Unit>({{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
+  const auto seconds = parse_quantity(text, kUnits);
+  if (!seconds || *seconds < 1e-3 || *seconds > 24 * 3600) {
+    return refuse("a duration from 1ms to 24h, such as 500ms, 2s or 1m");
+  }
+  return std::chrono::round<Duration>(std::chrono::duration<double>(*seconds));
+}
+
+Parsed<std::uint64_t> parse_rate(std::string_view text) {
+  constexpr auto kUnits = std::to_array<Unit>({{"", 1}, {"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
+  std::string rate = lower_case(text);
+  for (const std::string_view bits : {"bps", "b/s", "b/sec", "bit/s", "bit", "b"}) {
+    if (rate.ends_with(bits)) rate.resize(rate.size() - bits.size());
+  }
+  const auto bps = parse_quantity(rate, kUnits);
+  if (!bps || *bps < 1e6 || *bps > 1e15) return refuse("a rate with a unit, such as 400G");
+  return static_cast<std::uint64_t>(std::llround(*bps));
+}
+
+Parsed<double> parse_figure(std::string_view text, double largest) {
+  constexpr auto kUnits = std::to_array<Unit>({{"", 1}, {"%", 0.01}});
+  const auto figure = parse_quantity(text, kUnits);
+  if (figure && *figure <= largest) return *figure;
+  return refuse(fmt::format("a number from 0 to {:g}", largest));
+}
+
+Parsed<std::size_t> parse_keyword(std::string_view text,
+                                  std::span<const std::string_view> keywords) {
+  const auto found = std::ranges::find(keywords, plain_spelling(text), plain_spelling);
+  if (found != keywords.end()) return static_cast<std::size_t>(found - keywords.begin());
+  return refuse(fmt::format("one of {} (did you mean {}?)", fmt::join(keywords, " "),
+                            keywords[nearest(text, keywords)]));
+}
+
+std::string plain_spelling(std::string_view word) {
+  std::string plain = lower_case(word);
+  std::erase_if(plain, [](char c) { return c == '-' || c == '_' || c == ' '; });
+  return plain;
+}
+
+std::size_t nearest(std::string_view text, std::span<const std::string_view> words) {
+  const std::string wanted = plain_spelling(text.substr(0, 64));
+  const auto distance = [&](std::string_view word) {
+    return edit_distance(wanted, plain_spelling(word));
+  };
+  return static_cast<std::size_t>(std::ranges::min_element(words, {}, distance) - words.begin());
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items;
+  while (!text.empty()) {
+    std::string item;
+    for (; !text.empty() && text.front() != ','; text.remove_prefix(1)) {
+      if (text.starts_with("\\,")) text.remove_prefix(1);
+      item += text.front();
+    }
+    take_until(text, ',');
+    if (!trim(item).empty()) items.emplace_back(trim(item));
+  }
+  return items;
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t kShown = 80;
+  return fmt::format("\"{}{}\"", clean_text(text.substr(0, kShown)),
+                     text.size() > kShown ? "..." : "");
+}
+
+}  // namespace rdmastat
