@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Parsers for the files of /proc/TID.
+namespace rdmastat {
+
+struct TaskStat {
+  std::string_view name;         // any 15 bytes
+  std::uint64_t start_time = 0;  // with the id, this tells a task from a later one
+};
+std::optional<TaskStat> parse_task_stat(std::string_view text);
+
+// The process of a thread, from `status`.
+std::optional<std::uint32_t> parse_tgid(std::string_view text);
+
+// "slurm:JOB", "pod:UID" or "container:ID", the first that a path of the `cgroup` file names, or
+// nothing. It takes cgroup v1 and v2, and shapes nested in one another.
+std::string owner_from_cgroups(std::string_view text);
+
+}  // namespace rdmastat
