@@ -1,0 +1,20 @@
+#pragma once
+
+#include "kernel/file_tree.h"
+#include "topology/topology.h"
+
+namespace rdmastat {
+
+// Empty if there is nothing at `path`.
+Directory directory_at(const FileTree& sysfs, const std::string& path);
+
+// The PCI function that `hardware` is or belongs to. Empty if it is on another bus.
+std::string pci_function_of(std::string hardware);
+
+// A virtual function has no link of its own, so its chain is that of its physical function.
+PciChain pci_chain_of(const FileTree& sysfs, const std::string& function);
+
+// A virtual function whose physical function is on this host, or a sub-function.
+bool is_virtual_function(const FileTree& sysfs, const std::string& hardware);
+
+}  // namespace rdmastat

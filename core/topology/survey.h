@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "topology/environment.h"
+#include "topology/topology.h"
+
+namespace rdmastat {
+
+// The netlink index of each device, from one dump that serves all the surveys of a collection.
+class DeviceIndexes {
+ public:
+  // ENODEV if netlink works and does not know the name.
+  Result<nldev::DeviceIndex> find(Netlink& netlink, const std::string& name);
+
+ private:
+  std::mutex mutex_;
+  std::optional<Result<std::map<std::string, nldev::DeviceIndex>>> known_;
+};
+
+// By port number: the interface that netlink names, where sysfs had led to another or to none.
+using NetdevHints = std::map<unsigned, std::string>;
+
+struct SurveyOrder {
+  std::string name;
+  std::shared_ptr<DeviceIndexes> indexes;
+  NetdevHints hints{};
+  std::optional<unsigned> known_uplink{};
+};
+
+// Finds out what a device has. It reads no counter. Only on a device that may be in switchdev mode
+// does it query ports or take RTNL, and then only until the uplink is known.
+DeviceInfo survey(const Environment& environment, Netlink& netlink, const SurveyOrder& order);
+
+}  // namespace rdmastat
