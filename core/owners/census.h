@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "owners/owner.h"
+
+namespace rdmastat {
+
+struct Object {
+  std::uint64_t id = 0;
+  std::uint64_t port = 0;
+  std::uint64_t type = 0;
+  std::uint64_t state = 0;
+  std::uint64_t bytes = 0;
+  OwnerLookup::Clues clues{};
+};
+
+// All objects of one kind on a device, each once, in the order of their ids.
+//
+// A dump is no snapshot: while objects come and go it skips some and lists others along with their
+// replacements. So ids next to each seam between messages are asked for singly, and a count that
+// the kernel's summary contradicts is settled by a second dump. An object that exists throughout is
+// never dropped for that.
+Result<std::vector<Object>> take_census(Netlink& netlink, std::size_t kind_index,
+                                        nldev::DeviceIndex device, std::span<const unsigned> ports);
+
+}  // namespace rdmastat

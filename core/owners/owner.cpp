@@ -1,0 +1,83 @@
+#include "owners/owner.h"
+
+#include "kernel/process.h"
+#include "model/text.h"
+
+namespace rdmastat {
+
+Owner Owner::of_kernel_module(std::string_view module) { return {"kernel:" + clean_text(module)}; }
+
+void Owner::add_labels(Labels& labels) const {
+  labels.push_back({"owner", name});
+  if (pid != 0) labels.push_back({"pid", std::to_string(pid)});
+}
+
+std::optional<Task> OwnerLookup::read_task(std::uint64_t thread_id) const {
+  const FileTree& procfs = environment_.procfs;
+  const auto file = [&](std::uint64_t id, const char* name) {
+    return procfs.read(procfs.root() + '/' + std::to_string(id) + '/' + name).value_or("");
+  };
+  const std::string stat = file(thread_id, "stat");
+  const std::optional<TaskStat> thread = parse_task_stat(stat);
+  if (!thread) return std::nullopt;
+
+  Task task{
+      .owner = {owner_from_cgroups(file(thread_id, "cgroup"))},
+      .pid = parse_tgid(file(thread_id, "status")).value_or(static_cast<std::uint32_t>(thread_id)),
+      .thread_name = clean_text(thread->name),
+      .start_time = thread->start_time,
+  };
+  if (task.owner.name.empty()) {
+    const std::string leader_stat = task.pid == thread_id ? stat : file(task.pid, "stat");
+    task.owner.name = "process:" + clean_text(parse_task_stat(leader_stat).value_or(*thread).name);
+  }
+  if (environment_.config.owners_by_pid) task.owner.pid = task.pid;
+
+  // The thread may have exited, and its id passed to another, between those reads.
+  const std::optional<TaskStat> again = parse_task_stat(file(thread_id, "stat"));
+  if (!again || again->start_time != task.start_time) return std::nullopt;
+  return task;
+}
+
+const Task* OwnerLookup::task(std::uint64_t thread_id) {
+  if (thread_id == 0) return nullptr;
+  const auto [entry, is_new] = tasks_.try_emplace(thread_id);
+  std::optional<Task>& known = entry->second;
+  if (is_new) known = read_task(thread_id);
+  return known ? &*known : nullptr;
+}
+
+OwnerLookup::Clues OwnerLookup::Clues::of(const Attributes& entry) {
+  return {.thread_id = entry.number(nldev::kPid).value_or(0),
+          .kernel_module = std::string(entry.text(nldev::kKernName).value_or("")),
+          .pdn = entry.number(nldev::kPdn),
+          .ctxn = entry.number(nldev::kCtxn)};
+}
+
+const OwnerLookup::Clues& OwnerLookup::clues_of(Netlink& netlink, nldev::DeviceIndex device,
+                                                const nldev::ResourceKind& kind, std::uint64_t id) {
+  const auto [entry, is_new] = parents_.try_emplace({device, kind.id, id});
+  Clues& clues = entry->second;
+  const auto take = [&](const Attributes& reply) -> Result<void> {
+    clues = Clues::of(reply);
+    return {};
+  };
+  if (is_new && !nldev::get_one(netlink, kind, device, {}, id, take)) clues = {};
+  return clues;
+}
+
+Owner OwnerLookup::owner(Netlink& netlink, nldev::DeviceIndex device, const Clues& clues) {
+  if (!clues.kernel_module.empty()) return Owner::of_kernel_module(clues.kernel_module);
+  const Task* found = task(clues.thread_id);
+  Value ctxn = clues.ctxn;
+  if (found == nullptr && clues.pdn) {
+    const Clues& domain = clues_of(netlink, device, nldev::kPd, *clues.pdn);
+    found = task(domain.thread_id);
+    ctxn = domain.ctxn;
+  }
+  if (found == nullptr && ctxn)
+    found = task(clues_of(netlink, device, nldev::kCtx, *ctxn).thread_id);
+  return found != nullptr ? found->owner : Owner{};
+}
+
+}  // namespace rdmastat

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <compare>
+#include <map>
+#include <span>
+#include <string>
+
+#include "kernel/resources.h"
+#include "model/record.h"
+#include "topology/environment.h"
+
+namespace rdmastat {
+
+struct Owner {
+  std::string name = "unknown";  // "slurm:77", "process:trainer" ...
+  std::uint32_t pid = 0;         // of the process; 0 unless `owners` is `pid`
+
+  static Owner other() { return {"other"}; }
+  static Owner of_kernel_module(std::string_view module);
+
+  bool is_known() const { return name != "unknown"; }
+  void add_labels(Labels& labels) const;
+  auto operator<=>(const Owner&) const = default;
+};
+
+struct Task {
+  Owner owner;
+  std::uint32_t pid = 0;
+  std::string thread_name;
+  std::uint64_t start_time = 0;
+};
+
+// From the thread that created an object to its process and job. It reads only `stat`, `status`
+// and `cgroup`: `environ` and `cmdline` can block on the process's memory lock.
+// Use one for a single pass over the objects, so that no answer outlives its process id.
+class OwnerLookup {
+ public:
+  explicit OwnerLookup(const Environment& environment) : environment_(environment) {}
+
+  // Null for id 0, and for a thread that has gone.
+  const Task* task(std::uint64_t thread_id);
+
+  // The owner of an object that the kernel has just described. The kernel names no thread once it
+  // has exited, and then the object's protection domain and context are asked for theirs.
+  struct Clues {
+    std::uint64_t thread_id = 0;
+    std::string kernel_module{};
+    Value pdn{};
+    Value ctxn{};
+
+    static Clues of(const Attributes& entry);
+  };
+  Owner owner(Netlink& netlink, nldev::DeviceIndex device, const Clues& clues);
+
+ private:
+  std::optional<Task> read_task(std::uint64_t thread_id) const;
+  const Clues& clues_of(Netlink& netlink, nldev::DeviceIndex device,
+                        const nldev::ResourceKind& kind, std::uint64_t id);
+
+  const Environment& environment_;
+  std::map<std::uint64_t, std::optional<Task>> tasks_;
+  std::map<std::tuple<nldev::DeviceIndex, nldev::Attribute, std::uint64_t>, Clues> parents_;
+};
+
+}  // namespace rdmastat
