@@ -1,0 +1,98 @@
+// The counter sets that queue pairs are bound to, whoever bound them. A dump costs one firmware
+// command for each set, and none if there are no sets.
+#include <algorithm>
+
+#include "owners/set_owner.h"
+#include "sources/device_source.h"
+#include "sources/sources.h"
+
+namespace rdmastat {
+namespace {
+
+// Without a ledger it only counts them, which the hardware counters need in order to pace
+// themselves.
+class CounterSetSource : public DeviceSource {
+ public:
+  CounterSetSource(const DeviceContext& context, std::shared_ptr<SetLedger> ledger)
+      : DeviceSource(context), ledger_(std::move(ledger)) {}
+
+  void read(Channels& channels) override {
+    Netlink& netlink = channels.rdma;
+    count_ = 0;
+    const Result<void> result = nldev::dump(netlink, nldev::kCounterSet, netlink_port(),
+                                            [&](const Attributes& entry) { return take(entry); });
+    const bool is_cut_short = !result && result.error().code == EMSGSIZE;
+    if (!result && !is_cut_short) {
+      // Either the kernel is older than 5.3, or the device has just gone.
+      batch().is_absent = !has_worked_;
+      batch().failing = 1;
+      return;
+    }
+    has_worked_ = true;
+    if (is_cut_short) report_oversized_set(netlink, result.error());
+
+    const std::span<const SetReading> readings(readings_.data(), count_);
+    for (const PortInfo& port : device().ports) {
+      const auto sets = std::ranges::count(readings, port.number, &SetReading::port);
+      notes().set_bound_sets(port.number, static_cast<unsigned>(sets) + (is_cut_short ? 1 : 0));
+    }
+    if (!ledger_) return;
+    OwnerLookup lookup(environment());
+    ledger_->add(readings, Clock::now(), [&](const SetReading& reading) {
+      return attribute_set(netlink, netlink_port().device, reading, lookup);
+    });
+    if (ledger_->write(batch().records, std::exchange(is_first_write_, false))) ++batch().layout;
+  }
+
+ private:
+  Result<void> take(const Attributes& entry) {
+    const Value port = entry.number(nldev::kPortIndex);
+    if (std::ranges::count(device().ports, port,
+                           [](const PortInfo& p) { return Value(p.number); }) == 0) {
+      return {};
+    }
+    if (count_ == readings_.size()) readings_.emplace_back();
+    SetReading& reading = readings_[count_++];
+    Result<void> result = decode_set(entry, reading);
+    if (!result || !ledger_) return result;
+
+    std::ranges::fill(reading.values, std::nullopt);
+    std::size_t column = 0;
+    return nldev::for_each_counter(entry, [&](std::string_view name, std::uint64_t value) {
+      column = ledger_->column(name, column);
+      if (column >= reading.values.size()) reading.values.resize(column + 1);
+      reading.values[column++] = value;
+    });
+  }
+
+  void report_oversized_set(const Netlink& netlink, Error error) {
+    batch().failing = 1;
+    if (!ledger_ || std::exchange(has_warned_, true)) return;
+    warn(
+        fmt::format("cannot list all counter sets ({}): one has more queue pairs than the kernel "
+                    "can report, about 2,500, and hides those after it; qp-counters pid makes "
+                    "smaller sets",
+                    netlink.explain(error)));
+  }
+
+  std::shared_ptr<SetLedger> ledger_;
+  std::vector<SetReading> readings_;  // only the first count_ are of this dump
+  std::size_t count_ = 0;
+  bool has_worked_ = false;
+  bool has_warned_ = false;
+  bool is_first_write_ = true;
+};
+
+}  // namespace
+
+SourcePointer make_counter_set_source(const DeviceContext& context,
+                                      std::shared_ptr<SetLedger>& ledger) {
+  if (!ledger) ledger = std::make_shared<SetLedger>(context.environment, *context.info->vendor);
+  return std::make_unique<CounterSetSource>(context, ledger);
+}
+
+SourcePointer make_set_count_source(const DeviceContext& context) {
+  return std::make_unique<CounterSetSource>(context, nullptr);
+}
+
+}  // namespace rdmastat

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "topology/survey.h"
+
+namespace rdmastat {
+
+// What the sources of one device tell each other, across lanes. It lasts until the device is
+// reloaded, however often the sources are made anew.
+class DeviceNotes {
+ public:
+  unsigned bound_sets(unsigned port) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = bound_sets_.find(port);
+    return found == bound_sets_.end() ? 0 : found->second;
+  }
+
+  void set_bound_sets(unsigned port, unsigned count) {
+    const std::scoped_lock lock(mutex_);
+    bound_sets_[port] = count;
+  }
+
+  NetdevHints netdev_hints() const {
+    const std::scoped_lock lock(mutex_);
+    return hints_;
+  }
+
+  // True if that is a change.
+  bool set_netdev_hint(unsigned port, std::string_view name) {
+    const std::scoped_lock lock(mutex_);
+    std::string& hint = hints_[port];
+    if (hint == name) return false;
+    hint = name;
+    return true;
+  }
+
+  std::atomic<bool> is_set_up{false};        // `qp-counters` and `optional-counter` are dealt with
+  std::atomic<bool> auto_mode_is_on{false};  // and it was asked for
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<unsigned, unsigned> bound_sets_;
+  NetdevHints hints_;
+};
+
+// What a source of one device is made from.
+struct DeviceContext {
+  SharedEnvironment environment;
+  std::shared_ptr<const DeviceInfo> info;
+  std::shared_ptr<DeviceNotes> notes;
+};
+
+}  // namespace rdmastat

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include "model/text.h"
+#include "sources/device_notes.h"
+#include "sources/source.h"
+
+namespace rdmastat {
+
+// A source that reads one RDMA device.
+class DeviceSource : public Source {
+ public:
+  explicit DeviceSource(const DeviceContext& context)
+      : Source(context.environment), info_(context.info), notes_(context.notes) {}
+
+ protected:
+  const DeviceInfo& device() const { return *info_; }
+  const Vendor& vendor() const { return *info_->vendor; }
+  DeviceNotes& notes() const { return *notes_; }
+
+  // Only for a device that has a netlink index. Port 0 stands for the whole device.
+  nldev::Port netlink_port(unsigned number = 0) const { return {info_->index.value_or(0), number}; }
+
+  std::vector<unsigned> port_numbers() const {
+    std::vector<unsigned> numbers;
+    numbers.reserve(info_->ports.size());
+    for (const PortInfo& port : info_->ports) numbers.push_back(port.number);
+    return numbers;
+  }
+
+  void warn(std::string_view message) {
+    batch().warnings.push_back(fmt::format("{}: {}", clean_name(info_->name), message));
+  }
+
+  void warn(unsigned port, std::string_view message) {
+    batch().warnings.push_back(fmt::format("{}:{}: {}", clean_name(info_->name), port, message));
+  }
+
+ private:
+  std::shared_ptr<const DeviceInfo> info_;
+  std::shared_ptr<DeviceNotes> notes_;
+};
+
+}  // namespace rdmastat

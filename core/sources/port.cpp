@@ -1,0 +1,106 @@
+// A port's state and rate. Each sysfs file here costs a whole ib_query_port, so netlink, which has
+// both states in one reply, comes first.
+#include <algorithm>
+
+#include "kernel/sysfs_values.h"
+#include "model/verbs.h"
+#include "sources/device_source.h"
+#include "sources/file_group.h"
+#include "sources/sources.h"
+
+namespace rdmastat {
+namespace {
+
+class PortSource : public DeviceSource {
+ public:
+  PortSource(const DeviceContext& context, const PortInfo& port)
+      : DeviceSource(context),
+        port_(port),
+        files_(sysfs(), port.directory, {"state", "phys_state", "rate"}),
+        speed_path_(port.netdev.directory.path + "/speed") {
+    batch().records.push_back({.family = FamilyId::kPort,
+                               .labels = {port_label(port.number)},
+                               .fields = {{"state"}, {"phys_state"}, {"rate_bps"}}});
+  }
+
+  void read(Channels& channels) override {
+    files_.read(batch(), [&](FileGroup::Round& round) {
+      if (!read_state_by_netlink(channels.rdma)) {
+        value(kState) = round.number(kState, parse_state);
+        value(kPhysState) = round.number(kPhysState, parse_state);
+      }
+      // Without a link, `rate` shows a leftover or a default.
+      if (!is_active(value(kState).value_or(0)) && value(kPhysState) != kPhysLinkUp) return;
+      if (!read_netdev_speed(channels.ethtool)) value(kRate) = round.number(kRate, parse_port_rate);
+    });
+  }
+
+ private:
+  enum Slot : std::size_t { kState, kPhysState, kRate };
+
+  Value& value(Slot slot) { return batch().records[0].fields[slot].value; }
+
+  // False if sysfs has to be asked instead.
+  bool read_state_by_netlink(Netlink& netlink) {
+    if (!device().index) return false;
+    if (backoff_.is_due()) {
+      const auto take = [&](const Attributes& reply) -> Result<void> {
+        value(kState) = reply.number(nldev::kPortState);
+        value(kPhysState) = reply.number(nldev::kPortPhysState);
+        note_netdev(reply.text(nldev::kNetdevName).value_or(""));
+        return {};
+      };
+      const Result<void> result = nldev::get_port(netlink, netlink_port(port_.number), take);
+      if (result) {
+        backoff_.succeeded();
+        return netlink_works_ = true;
+      }
+      backoff_.failed();
+      if (netlink_works_ && backoff_.is_news()) {
+        warn(port_.number,
+             "cannot read the port's state (" + netlink.explain(result.error()) + ")");
+      }
+    }
+    if (netlink_works_) batch().failing = batch().records[0].fields.size();
+    return netlink_works_;
+  }
+
+  void note_netdev(std::string_view name) {
+    const bool is_known =
+        name == port_.netdev.name || std::ranges::any_of(port_.members, [&](const Member& member) {
+          return member.interface.name == name;
+        });
+    if (!is_known && !name.empty()) batch().is_stale |= notes().set_netdev_hint(port_.number, name);
+  }
+
+  // Most Ethernet drivers round the interface's speed to an InfiniBand rate (ib_get_eth_speed), so
+  // it is better to ask for that speed, under the same lock. False if `rate` has to do.
+  bool read_netdev_speed(Ethtool& ethtool) {
+    const Interface& netdev = port_.netdev;
+    if (!port_.is_ethernet() || vendor().port_query_is_lock_free || device().is_virtual ||
+        netdev.directory.path.empty()) {
+      return false;
+    }
+    const Result<std::uint64_t> speed =
+        sysfs().is_live() ? ethtool.verify(netdev.name, netdev.index, netdev.address).and_then([&] {
+          return ethtool.speed_bps(netdev.name);
+        })
+                          : sysfs().read(speed_path_).and_then(parse_netdev_speed);
+    if (speed) value(kRate) = *speed;
+    return speed || (speed.error().code != ENOENT && speed.error().code != ENODEV);
+  }
+
+  const PortInfo& port_;
+  FileGroup files_;
+  std::string speed_path_;
+  Backoff backoff_;
+  bool netlink_works_ = false;
+};
+
+}  // namespace
+
+SourcePointer make_port_source(const DeviceContext& context, const PortInfo& port) {
+  return std::make_unique<PortSource>(context, port);
+}
+
+}  // namespace rdmastat

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernel/channels.h"
+#include "model/record.h"
+#include "topology/environment.h"
+
+namespace rdmastat {
+
+// The outcome of a source's last read. Values are the kernel's own: the collector corrects wraps,
+// and adds the labels that say where the source is.
+struct Batch {
+  std::vector<Record> records;
+  std::uint32_t layout = 1;           // rises whenever a record or field comes, goes or is renamed
+  std::vector<std::string> warnings;  // the collector takes them, and says each only once
+
+  // Each read starts with these cleared, and with no values.
+  std::uint64_t failing = 0;
+  bool is_absent = false;  // this host or driver does not have the interface
+  bool is_stale = false;   // the device should be surveyed again
+  bool includes_bound_sets = false;
+};
+
+// One kind of data from one place. A constructor touches nothing. read() runs on one worker at a
+// time, may block for as long as the driver likes, and allocates only when the layout changes.
+class Source {
+ public:
+  explicit Source(SharedEnvironment environment) : environment_(std::move(environment)) {}
+  virtual ~Source() = default;
+
+  virtual void read(Channels& channels) = 0;
+  Batch& batch() { return batch_; }
+
+ protected:
+  const Environment& environment() const { return *environment_; }
+  const Config& config() const { return environment_->config; }
+  const FileTree& sysfs() const { return environment_->sysfs; }
+
+  // For a source that builds its records anew at each read.
+  void replace_records(std::vector<Record> records) {
+    batch_.records = std::move(records);
+    ++batch_.layout;
+  }
+
+ private:
+  SharedEnvironment environment_;
+  Batch batch_;
+};
+
+using SourcePointer = std::unique_ptr<Source>;
+
+inline Label port_label(std::uint64_t number) { return {"port", std::to_string(number)}; }
+inline Label priority_label(unsigned number) { return {"priority", std::to_string(number)}; }
+
+}  // namespace rdmastat
