@@ -123,7 +123,7 @@ void Netdevs::attach(PortInfo& port, const std::string& name) const {
     const bool is_own =
         interface.hardware == device_.hardware
             ? interface.name == name || device_.port_count == 1 || device_.uplink.has_value()
-            : sysfs_.list(interface.hardware + "/infiniband").empty();
+            : interface.hardware.empty() || sysfs_.list(interface.hardware + "/infiniband").empty();
     const bool counts = is_own && interface.vendor == device_.vendor && !port.is_representor;
     port.members.push_back({std::move(interface), counts});
   }

@@ -196,7 +196,8 @@ class Surveyor {
       return !port.counters.empty() || !port.hw_counters.empty();
     });
     if (has_port_counters) return true;
-    if (sysfs_.is_live()) return is_hosts_sysfs(environment_);
+    // A capture reads the real files too, though its tree is not live.
+    if (FileTree(sysfs_.root()).is_live()) return is_hosts_sysfs(environment_);
     return device_.vendor->only_device_counters ||
            vendor_by_counter_names(sysfs_.list(device_.directory.path + "/hw_counters"))
                .only_device_counters;
