@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/sink.h"
+
+namespace rdmastat {
+
+// One short, clean line on standard error, with the prefix that tells Telegraf its level.
+void print_log(Severity severity, std::string_view message);
+
+}  // namespace rdmastat

@@ -1,0 +1,129 @@
+#include "execd/service.h"
+
+#include <fmt/format.h>
+
+#include <system_error>
+#include <thread>
+
+#include "collect/collector.h"
+#include "execd/line_protocol.h"
+#include "execd/log.h"
+#include "execd/requests.h"
+#include "execd/streams.h"
+
+namespace rdmastat {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Duration kServiceInterval = std::chrono::seconds(10);
+constexpr milliseconds kLeastGap(10);
+// Once a stop has been asked for: how long a device, and the reader, may make no progress.
+constexpr milliseconds kPatienceWithDevice(600);
+constexpr milliseconds kPatienceWithReader(2000);
+
+// Sends the text whole. `wait_for_room` may give up; so does a reader that has gone, and then the
+// result is false.
+bool send_output(std::string_view text, Callback<bool()> wait_for_room) {
+  while (!text.empty()) {
+    const ssize_t size = ::write(STDOUT_FILENO, text.data(), text.size());
+    if (size >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(size));
+    } else if (errno != EAGAIN && errno != EPIPE) {
+      throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    } else if (errno == EPIPE || !wait_for_room()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void collect_once(const Config& config) {
+  LineProtocol lines;
+  Collector(config).collect(lines);
+  send_output(lines.text(), [] {
+    pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
+    return poll_until({&output, 1}, std::nullopt);
+  });
+}
+
+class Service {
+ public:
+  explicit Service(const Config& config)
+      : interval_(config.interval.value_or(kServiceInterval)),
+        timer_(Clock::now() + (requests_.has_input() ? interval_ : Duration::zero())),
+        collector_(config) {}
+
+  void run() {
+    while (!requests_.is_finished()) {
+      requests_.wait(timer_);
+      if (requests_.is_terminated() || !(take_trigger() || take_tick())) continue;
+      if (!collect_and_send()) return;
+      earliest_ = Clock::now() + kLeastGap;
+    }
+  }
+
+ private:
+  bool take_trigger() {
+    if (!requests_.take_trigger()) return false;
+    timer_.reset();
+    keep_gap();
+    return true;
+  }
+
+  bool take_tick() {
+    if (!timer_ || requests_.is_stopping() || Clock::now() < *timer_) return false;
+    keep_gap();
+    // Ticks that were missed are dropped, and the rest keep their phase.
+    *timer_ += interval_ * ((Clock::now() - *timer_) / interval_ + 1);
+    if (requests_.has_input() && !std::exchange(has_ticked_, true)) {
+      print_log(Severity::kInfo,
+                fmt::format("no trigger yet: collecting every {:g}s until one comes",
+                            to_seconds(interval_)));
+    }
+    return true;
+  }
+
+  // What arrives in the meantime is served by the collection that follows.
+  void keep_gap() {
+    if (Clock::now() >= earliest_) return;
+    std::this_thread::sleep_until(earliest_);
+    requests_.wait(Instant{});
+    if (requests_.take_trigger()) timer_.reset();
+  }
+
+  bool collect_and_send() {
+    lines_.clear();
+    collector_.collect(lines_, [&](Duration without_progress) {
+      if (without_progress < kPatienceWithDevice) return false;
+      requests_.wait(Instant{});
+      return requests_.is_stopping();
+    });
+    return send_output(lines_.text(), [&] {
+      if (!requests_.is_stopping()) return requests_.wait_for_room(std::nullopt);
+      return requests_.wait_for_room(Clock::now() + kPatienceWithReader);
+    });
+  }
+
+  Requests requests_;
+  NonBlockingOutput output_;
+  Duration interval_;
+  std::optional<Instant> timer_;  // empty from the first trigger on
+  bool has_ticked_ = false;
+  Instant earliest_;
+  Collector collector_;
+  LineProtocol lines_;
+};
+
+}  // namespace
+
+int run_service(const Invocation& invocation) {
+  if (invocation.once) {
+    collect_once(invocation.config);
+  } else {
+    Service(invocation.config).run();
+  }
+  return 0;
+}
+
+}  // namespace rdmastat

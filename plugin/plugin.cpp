@@ -1,0 +1,184 @@
+// The callbacks of `LoadPlugin rdma`, and the only file that sees collectd's headers.
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <exception>
+#include <memory>
+
+#include "collect/collector.h"
+#include "config/values.h"
+#include "model/text.h"
+#include "plugin/blocks.h"
+#include "plugin/identifier.h"
+
+// Last, for its macros. It has no C++ guards of its own.
+extern "C" {
+#include <core/daemon/plugin.h>
+}
+
+namespace rdmastat {
+namespace {
+
+constexpr const char* kPlugin = "rdma";
+constexpr std::size_t kInstanceBytes = DATA_MAX_NAME_LEN - 1;
+
+void log_line(int level, std::string_view message) {
+  plugin_log(level, "rdma plugin: %.*s", static_cast<int>(message.size()), message.data());
+}
+
+// cdtime_t counts 2^-30 s.
+cdtime_t to_cdtime(std::chrono::nanoseconds time) {
+  constexpr cdtime_t kSecond = 1'000'000'000;
+  const auto count = static_cast<cdtime_t>(time.count());
+  return (count / kSecond << 30) + ((count % kSecond << 30) + kSecond / 2) / kSecond;
+}
+
+void copy_text(std::span<char> target, std::string_view text) {
+  target[text.copy(target.data(), target.size() - 1)] = '\0';
+}
+
+class ValueListSink final : public Sink {
+ public:
+  void write(const Record& record) override {
+    if (record.family == FamilyId::kEvent) {
+      notify(record);
+    } else {
+      dispatch(record);
+    }
+  }
+
+  void log(Severity severity, std::string_view message) override {
+    constexpr auto kLevels = std::to_array({LOG_INFO, LOG_WARNING, LOG_ERR});
+    log_line(kLevels[index_of(severity)], message);
+  }
+
+ private:
+  // The spelling is the plugin instance, then the type instance of each field. A field is spelt
+  // when it first has a value, since most of the common names never do on any one vendor.
+  static void dispatch(const Record& record) {
+    std::vector<std::string>& spelling = record.spelling;
+    if (spelling.empty()) spelling.push_back(plugin_instance(record, kInstanceBytes));
+    spelling.resize(record.fields.size() + 1);
+
+    value_t value{};
+    value_list_t list{.values = &value, .values_len = 1};
+    list.time = to_cdtime(record.read_at.time_since_epoch());
+    list.interval = to_cdtime(record.cadence);  // collectd fills in 0 and the empty host
+    copy_text(list.plugin, kPlugin);
+    copy_text(list.plugin_instance, spelling.front());
+
+    for (std::size_t i = 0; i < record.fields.size(); ++i) {
+      const Field& field = record.fields[i];
+      if (!field.value) continue;
+      std::string& instance = spelling[i + 1];
+      if (instance.empty()) instance = type_instance(record, field.name, kInstanceBytes);
+      copy_text(list.type_instance, instance);
+      const auto number = static_cast<derive_t>(*field.value & INT64_MAX);
+      if (field.kind == Kind::kCounter) {
+        copy_text(list.type, "derive");
+        value.derive = number;
+      } else {
+        copy_text(list.type, "gauge");
+        value.gauge = static_cast<gauge_t>(number);
+      }
+      plugin_dispatch_values(&list);
+    }
+  }
+
+  static void notify(const Record& event) {
+    constexpr auto kSeverities = std::to_array({NOTIF_OKAY, NOTIF_WARNING, NOTIF_FAILURE});
+    notification_t notification{};
+    notification.severity = kSeverities.at(event.value("level").value_or(0));
+    notification.time = to_cdtime(event.read_at.time_since_epoch());
+    // Cleaning drops the half of a character that the cut may leave.
+    copy_text(notification.message,
+              clean_text(event.text("message").substr(0, NOTIF_MAX_MSG_LEN - 1)));
+    copy_text(notification.host, hostname_g);
+    copy_text(notification.plugin, kPlugin);
+    copy_text(notification.plugin_instance, plugin_instance(event, kInstanceBytes));
+    copy_text(notification.type, "gauge");
+    copy_text(notification.type_instance, type_instance(event, "level", kInstanceBytes));
+    plugin_dispatch_notification(&notification);  // fails if nothing listens
+  }
+};
+
+// An exception that leaves a callback aborts the daemon.
+template <typename Body>
+int guarded(const Body& body) noexcept {
+  try {
+    const Parsed<void> done = body();
+    if (done) return 0;
+    log_line(LOG_ERR, done.error());
+  } catch (const std::exception& error) {
+    log_line(LOG_ERR, error.what());
+  } catch (...) {
+    log_line(LOG_ERR, "unknown exception");
+  }
+  return -1;
+}
+
+// The configuration and init callbacks take no argument of ours.
+Blocks& blocks() {
+  static Blocks instance;
+  return instance;
+}
+
+std::string to_text(const oconfig_value_t& value) {
+  if (value.type == OCONFIG_TYPE_NUMBER) return fmt::format("{}", value.value.number);
+  if (value.type == OCONFIG_TYPE_BOOLEAN) return value.value.boolean != 0 ? "true" : "false";
+  return value.value.string;
+}
+
+Parsed<void> add_line(const oconfig_item_t& line) {
+  if (line.children_num > 0) {
+    return refuse(fmt::format("{}: expected a line, not a block", in_quotes(line.key)));
+  }
+  std::vector<std::string> values(static_cast<std::size_t>(line.values_num));
+  std::transform(line.values, line.values + line.values_num, values.begin(), to_text);
+  return blocks().add_line(line.key, values);
+}
+
+// Only a failure here stops the daemon from starting, so the values are judged after each block.
+int on_block(oconfig_item_t* block) {
+  return guarded([&]() -> Parsed<void> {
+    for (int i = 0; i < block->children_num; ++i) {
+      if (Parsed<void> added = add_line(block->children[i]); !added) return added;
+    }
+    return blocks().config().map([](const Config&) {});
+  });
+}
+
+// Each failed read doubles collectd's interval, so failing sources show only in rdma_source.
+int on_read(user_data_t* collector) {
+  return guarded([&]() -> Parsed<void> {
+    ValueListSink sink;
+    static_cast<Collector*>(collector->data)->collect(sink);
+    return {};
+  });
+}
+
+void on_free(void* collector) { delete static_cast<Collector*>(collector); }
+
+// Runs after the daemon's fork, and also where there is no block.
+int on_init() {
+  return guarded([]() -> Parsed<void> {
+    const Parsed<Config> config = blocks().config();
+    if (!config) return refuse(config.error());
+    const cdtime_t interval = to_cdtime(config->interval.value_or(Duration::zero()));
+    // collectd owns it from here on, even if the call fails.
+    const user_data_t collector{.data = new Collector(*config), .free_func = on_free};
+    if (plugin_register_complex_read(nullptr, kPlugin, on_read, interval, &collector) != 0) {
+      return refuse("cannot register the read callback");
+    }
+    return {};
+  });
+}
+
+}  // namespace
+}  // namespace rdmastat
+
+extern "C" [[gnu::visibility("default")]] void module_register() {
+  plugin_register_complex_config(rdmastat::kPlugin, rdmastat::on_block);
+  plugin_register_init(rdmastat::kPlugin, rdmastat::on_init);
+}
