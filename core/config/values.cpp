@@ -72,7 +72,9 @@ Parsed<std::uint64_t> parse_rate(std::string_view text) {
   constexpr auto kUnits = std::to_array<Unit>({{"", 1}, {"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
   std::string rate = lower_case(text);
   for (const std::string_view bits : {"bps", "b/s", "b/sec", "bit/s", "bit", "b"}) {
-    if (rate.ends_with(bits)) rate.resize(rate.size() - bits.size());
+    if (!rate.ends_with(bits)) continue;
+    rate.resize(rate.size() - bits.size());
+    break;
   }
   const auto bps = parse_quantity(rate, kUnits);
   if (!bps || *bps < 1e6 || *bps > 1e15) return refuse("a rate with a unit, such as 400G");

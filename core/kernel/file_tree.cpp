@@ -51,7 +51,7 @@ FileTree::FileTree(const std::string& root, std::shared_ptr<Trace> trace)
 
 Result<std::string> FileTree::read(const std::string& path) const {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return fail(errno, "open");
+  if (!file) return fail(open_failed(path, {errno, "open"}));
   std::array<char, 16384> buffer;
   return read_from(file, path, buffer).map([](std::string_view text) {
     return std::string(trim(text));
@@ -70,6 +70,11 @@ Result<std::string_view> FileTree::read_from(const Fd& file, const std::string& 
   if (size == std::ssize(buffer)) text = fail(EFBIG, "read");
   if (trace_) trace_->add(path, text.map([](std::string_view view) { return std::string(view); }));
   return text;
+}
+
+Error FileTree::open_failed(const std::string& path, Error error) const {
+  if (trace_ && ::access(path.c_str(), F_OK) == 0) trace_->add(path, fail(error));
+  return error;
 }
 
 std::vector<std::string> FileTree::list(const std::string& path, bool* cut_short) const {

@@ -61,6 +61,9 @@ class FileTree {
   Result<std::string_view> read_from(const Fd& file, const std::string& path,
                                      std::span<char> buffer) const;
 
+  // Passes on the failure to open `path`, which a capture keeps if the file exists.
+  Error open_failed(const std::string& path, Error error) const;
+
   // Leave to keep one descriptor open. Half of the process's limit is left to everything else.
   bool take_descriptor() const;
   void return_descriptor() const { spare_descriptors_.fetch_add(1, std::memory_order_relaxed); }

@@ -25,7 +25,7 @@ HeldFile::HeldFile(const FileTree& tree, const std::string& directory, const std
 Result<std::string_view> HeldFile::read(Pass& pass, std::span<char> buffer) {
   if (!file_) {
     Result<Fd> opened = pass.open(name());
-    if (!opened) return fail(opened.error());
+    if (!opened) return fail(tree_->open_failed(path_, opened.error()));
     if (!tree_->take_descriptor()) return tree_->read_from(*opened, path_, buffer);
     file_ = std::move(*opened);
   }

@@ -31,7 +31,7 @@ class Request {
  private:
   friend class Netlink;
 
-  alignas(nlmsghdr) std::array<char, 1024> buffer_;
+  alignas(nlmsghdr) std::array<char, 1024> buffer_{};  // libmnl 1.0.4 leaves padding as it is
   nlmsghdr* message_;
   nlattr* nest_ = nullptr;
   std::size_t header_size_ = 0;

@@ -100,11 +100,13 @@ std::optional<AerLine> parse_aer_line(std::string_view line) {
 }
 
 bool is_pci_address(std::string_view name) {
-  const auto takes_hex = [&](char separator) {
-    const std::string_view digits = take_until(name, separator);
+  const auto is_hex = [](std::string_view digits) {
     return !digits.empty() && digits.find_first_not_of("0123456789abcdef") == digits.npos;
   };
-  return takes_hex(':') && takes_hex(':') && takes_hex('.') && name.size() == 1 && takes_hex('.');
+  for (const char separator : {':', ':', '.'}) {
+    if (!is_hex(take_until(name, separator))) return false;
+  }
+  return name.size() == 1 && is_hex(name);
 }
 
 }  // namespace rdmastat

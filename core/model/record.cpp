@@ -13,6 +13,20 @@ std::string_view value_of(const Labels& labels, std::string_view key) {
   return found == labels.end() ? std::string_view{} : found->value;
 }
 
+// `stem` and the first number from 2 that no field has. One pass, as a driver may give thousands
+// of statistics the same name.
+std::string numbered(const std::string& stem, const std::vector<Field>& fields) {
+  std::vector<bool> is_taken(fields.size() + 3);
+  for (const Field& field : fields) {
+    if (!field.name.starts_with(stem) || field.name[stem.size()] == '0') continue;
+    const auto number = to_number<std::size_t>(std::string_view(field.name).substr(stem.size()));
+    if (number && *number < is_taken.size()) is_taken[*number] = true;
+  }
+  std::size_t number = 2;
+  while (is_taken[number]) ++number;
+  return stem + std::to_string(number);
+}
+
 }  // namespace
 
 std::string_view Record::label(std::string_view key) const { return value_of(labels, key); }
@@ -46,11 +60,10 @@ void Record::set_label(std::string_view key, std::string_view value) {
 }
 
 Field& Record::add_kernel_field(std::string_view raw_name, Kind kind) {
-  std::string base = clean_name(trim(raw_name));
+  std::string name = clean_name(trim(raw_name));
   // InfluxDB drops a field called `time`, and Telegraf adds the tag `host`.
-  if (base == "time" || base == "host" || describe(family).has_tag(base)) base += '_';
-  std::string name = base;
-  for (unsigned copy = 2; find(name) != nullptr; ++copy) name = base + '_' + std::to_string(copy);
+  if (name == "time" || name == "host" || describe(family).has_tag(name)) name += '_';
+  if (find(name) != nullptr) name = numbered(name + '_', fields);
   return fields.emplace_back(Field{.name = std::move(name), .kind = kind});
 }
 

@@ -16,11 +16,23 @@ struct CounterSpec;
 // Empty where a value could not be read. Absent is not zero.
 using Value = std::optional<std::uint64_t>;
 
+// How far a counter has come since its previous reading.
+struct Rise {
+  std::uint64_t events = 0;
+  Duration over{};  // zero where there was no such reading, or a reset came between
+
+  bool is_known() const { return over > Duration::zero(); }
+  double per_second() const {
+    return is_known() ? static_cast<double>(events) / to_seconds(over) : 0;
+  }
+};
+
 struct Field {
   std::string name;
   Kind kind = Kind::kGauge;
   Value value{};
   const CounterSpec* spec = nullptr;  // the vendor table's row, if it has one
+  Rise rise{};                        // filled in by the collector, and valid along with `value`
 };
 
 struct Label {

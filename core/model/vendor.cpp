@@ -72,8 +72,8 @@ const Vendor& vendor_by_counter_names(std::span<const std::string> names) {
 
 CounterMatch find_counter(CounterTable table, std::string_view name) {
   for (const CounterSpec& spec : table) {
-    if (spec.name == name) return {&spec};
     const std::size_t mark = spec.name.find('#');
+    if (mark == std::string_view::npos && spec.name == name) return {&spec};
     if (mark == std::string_view::npos || name.size() < spec.name.size()) continue;
     const std::string_view tail = spec.name.substr(mark + 1);
     if (!name.starts_with(spec.name.substr(0, mark)) || !name.ends_with(tail)) continue;
