@@ -1,0 +1,131 @@
+#include "collect/collector.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collect/inventory.h"
+#include "collect/plan.h"
+#include "collect/stalls.h"
+#include "health/health.h"
+#include "model/text.h"
+
+namespace rdmastat {
+
+struct Collector::Parts {
+  Parts(Config settings, std::shared_ptr<Trace> trace)
+      : environment(std::make_shared<Environment>(std::move(settings), std::move(trace))) {}
+
+  void read(Instant begun, ShouldHurry should_hurry) {
+    // A survey that hangs must leave the other devices time for their counters.
+    if (inventory.refresh(begun, begun + config.timeout / 2, should_hurry)) {
+      plan.update(inventory.devices());
+    }
+    scheduler.run(plan.lanes(), begun + config.timeout, should_hurry);
+  }
+
+  void accumulate(Instant now) {
+    plan.host_series().update();
+    for (const std::unique_ptr<Device>& device : inventory.devices()) {
+      device->series.update(!device->direct || device->direct->outcome == Outcome::kAnswered, now);
+      for (const Feed& feed : device->series.table().feeds()) {
+        if (feed.reading->is_fresh && feed.reading->source->batch().is_stale) {
+          device->survey_due_at = {};
+        }
+      }
+    }
+  }
+
+  Stall note_stall(Device& device, const Feed* stuck) {
+    const bool is_under_rtnl = stuck != nullptr && takes_rtnl(stuck->lane->kind);
+    if (std::exchange(device.was_stuck, stuck != nullptr) != (stuck != nullptr)) {
+      const std::string name = clean_name(device.name);
+      if (stuck == nullptr) {
+        journal.add(Severity::kInfo, name + ": answers again");
+      } else {
+        journal.warn(
+            fmt::format("{}: a read{} does not return; its values are left out until it does", name,
+                        is_under_rtnl ? " under the RTNL lock" : ""));
+      }
+    }
+    if (stuck == nullptr) return Stall::kNone;
+    return is_under_rtnl ? Stall::kUnderRtnl : Stall::kInDriver;
+  }
+
+  void judge(const Calendar& calendar) {
+    const Stalls stalls(plan.lanes());
+    samples.clear();
+    for (const std::unique_ptr<Device>& device : inventory.devices()) {
+      const SeriesTable& table = device->series.table();
+      samples.push_back({device->life, device->name, device->info, table.records(), table.layout(),
+                         note_stall(*device, stalls.stuck_feed(*device))});
+    }
+    if (!config.reads(SourceId::kHealth)) return;
+    for (const std::uint64_t life : inventory.deselected()) health.forget(life);
+    health.judge(samples, plan.host_series().records(), calendar.steady);
+  }
+
+  void write(Sink& sink, const Calendar& calendar, Instant begun) {
+    std::uint64_t values = 0;
+    const auto write_record = [&](Record& record, Instant at) {
+      if (!config.writes(record.family) || !record.has_values()) return;
+      for (const Field& field : record.fields) values += field.value ? 1U : 0U;
+      record.read_at = calendar.date(at);
+      sink.write(record);
+    };
+    const auto write_table = [&](const SeriesTable& table) {
+      for (Series* series : table.all()) {
+        if (series->is_fresh()) write_record(series->record(), series->read_at());
+      }
+    };
+    std::uint64_t active_ports = 0;
+    for (const std::unique_ptr<Device>& device : inventory.devices()) {
+      write_table(device->series.table());
+      active_ports += device->series.active_ports();
+    }
+    write_table(plan.host_series());
+    health.for_each_record([&](Record& record) { write_record(record, calendar.steady); });
+
+    const Instant ended = Clock::now();
+    set_value(summary, "devices", inventory.devices().size());
+    set_value(summary, "ports_active",
+              config.reads(SourceId::kPort) ? Value(active_ports) : Value());
+    set_value(summary, "value_count", values);
+    set_value(summary, "duration_us", to_microseconds(ended - begun));
+    summary.read_at = calendar.date(ended);
+    sink.write(summary);
+  }
+
+  const SharedEnvironment environment;
+  const Config& config = environment->config;
+  Journal journal;
+  Scheduler scheduler{config, journal};
+  Inventory inventory{environment, scheduler, journal};
+  Plan plan{environment};
+  Health health{config};
+  std::vector<DeviceSample> samples;
+  Record summary = make_record(FamilyId::kCollector);
+};
+
+Collector::Collector(Config config, std::shared_ptr<Trace> trace)
+    : parts_(std::make_unique<Parts>(std::move(config), std::move(trace))) {}
+
+Collector::~Collector() = default;
+
+void Collector::collect(Sink& sink) {
+  collect(sink, [](Duration) { return false; });
+}
+
+void Collector::collect(Sink& sink, ShouldHurry should_hurry) {
+  const Instant begun = Clock::now();
+  parts_->read(begun, should_hurry);
+  const Calendar calendar;
+  parts_->accumulate(calendar.steady);
+  parts_->judge(calendar);
+  parts_->journal.flush(sink);
+  parts_->write(sink, calendar, begun);
+}
+
+std::vector<Finding> Collector::findings() const { return parts_->health.findings(); }
+
+}  // namespace rdmastat

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "config/config.h"
+#include "health/finding.h"
+#include "kernel/file_tree.h"
+#include "model/callback.h"
+#include "model/sink.h"
+
+namespace rdmastat {
+
+// All that a host needs. Use it from one thread at a time. It starts its threads in collect(), so
+// a host may fork until then, and its destructor never waits for a read that is stuck.
+class Collector {
+ public:
+  // Asked every few milliseconds while a collection waits, with the time since a read last
+  // finished. True ends the wait as the timeout would.
+  using ShouldHurry = Callback<bool(Duration)>;
+
+  // With a `trace`, everything is read from files, and each of them is noted there.
+  explicit Collector(Config config, std::shared_ptr<Trace> trace = nullptr);
+  ~Collector();
+
+  // Reads, judges and writes one collection, of which rdma_collector is the last record.
+  void collect(Sink& sink);
+  void collect(Sink& sink, ShouldHurry should_hurry);
+
+  // The checks that stand above level 0 after the last collection, worst first.
+  std::vector<Finding> findings() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace rdmastat

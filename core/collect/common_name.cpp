@@ -1,0 +1,47 @@
+#include "collect/common_name.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace rdmastat {
+
+void CommonName::set_parts(std::vector<Part> parts) {
+  std::ranges::stable_sort(parts, {}, &Part::origin);
+  if (origin_) {
+    std::erase_if(parts, [&](const Part& part) { return part.origin != origin_; });
+    have_parts_changed_ |= parts != parts_;
+  }
+  parts_ = std::move(parts);
+}
+
+std::optional<CommonName::Sample> CommonName::sum_of(Origin origin) const {
+  std::optional<Sample> sum;
+  for (const Part& part : parts_) {
+    if (part.origin != origin) continue;
+    const Field& field = part.series->record().fields[part.place];
+    if (!field.value) return std::nullopt;
+    sum = {(sum ? sum->value : 0) + *field.value * field.spec->scale, part.series->read_at()};
+  }
+  return sum;
+}
+
+std::optional<CommonName::Sample> CommonName::sample(bool may_choose) {
+  if (!origin_ && may_choose) {
+    const auto best = std::ranges::find_if(
+        parts_, [&](const Part& part) { return sum_of(part.origin).has_value(); });
+    if (best == parts_.end()) return std::nullopt;
+    origin_ = best->origin;
+    std::erase_if(parts_, [&](const Part& part) { return part.origin != origin_; });
+  }
+  const std::optional<Sample> sum = origin_ ? sum_of(*origin_) : std::nullopt;
+  if (!sum) return std::nullopt;
+
+  // A member that joins a bond brings its past along, and that is not this port's traffic.
+  if (!std::exchange(have_parts_changed_, false)) {
+    value_ = sum->value >= sum_ ? value_ + (sum->value - sum_) : std::min(sum->value, value_);
+  }
+  sum_ = sum->value;
+  return Sample{value_, sum->at};
+}
+
+}  // namespace rdmastat

@@ -1,0 +1,199 @@
+#include "collect/inventory.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/bounds.h"
+#include "model/text.h"
+#include "topology/pci.h"
+
+namespace rdmastat {
+namespace {
+
+// A survey opens files that a driver can hold up, so it runs on a lane like any read.
+class SurveySource : public Source {
+ public:
+  SurveySource(SharedEnvironment environment, SurveyOrder order)
+      : Source(std::move(environment)), order_(std::move(order)) {}
+
+  void read(Channels& channels) override {
+    result_ = survey(environment(), channels.rdma, order_);
+    batch().warnings = result_.warnings;
+  }
+
+  DeviceInfo& result() { return result_; }
+
+ private:
+  SurveyOrder order_;
+  DeviceInfo result_;
+};
+
+}  // namespace
+
+Inventory::Inventory(SharedEnvironment environment, Scheduler& scheduler, Journal& journal)
+    : environment_(std::move(environment)),
+      scheduler_(scheduler),
+      journal_(journal),
+      device_watch_(environment_->class_directory(), environment_->sysfs.is_live()),
+      netdev_watch_(environment_->sysfs.root() + "/class/net", false) {
+  device_watch_.forget();
+}
+
+bool Inventory::refresh(Instant now, Instant deadline, Callback<bool(Duration)> should_hurry) {
+  deselected_.clear();
+  const bool is_relisted = has_listing_changed();
+  if (is_relisted) relist();
+  // A device that comes or goes can change which member of a bond counts for which.
+  if (!devices_.empty() && (have_links_changed() || is_relisted)) {
+    for (const std::unique_ptr<Device>& device : devices_) device->survey_due_at = {};
+  }
+  return survey_devices(now, deadline, should_hurry) || is_relisted;
+}
+
+bool Inventory::has_listing_changed() {
+  const FileTree& sysfs = environment_->sysfs;
+  // In a copy of sysfs, what a link leads to can be replaced without the link.
+  return device_watch_.changed() ||
+         (!sysfs.is_live() && std::ranges::any_of(devices_, [&](const auto& device) {
+           return sysfs.inode(device->directory.path) != device->directory.inode;
+         }));
+}
+
+bool Inventory::have_links_changed() {
+  return environment_->sysfs.is_live() ? link_monitor_.heard_anything() : netdev_watch_.changed();
+}
+
+void Inventory::relist() {
+  const FileTree& sysfs = environment_->sysfs;
+  const std::string& path = device_watch_.path();
+  const Result<Listing> listing =
+      sysfs.inode(path).and_then([&](auto) { return list_directory(path); });
+  if (!listing && listing.error().code != ENOENT) {
+    // As when descriptors have run out. The devices have not gone for that.
+    journal_.warn(fmt::format("cannot list {} ({})", clean_text(path), describe(listing.error())));
+    device_watch_.forget();
+    return;
+  }
+
+  std::multimap<std::uint64_t, std::unique_ptr<Device>> known;
+  for (std::unique_ptr<Device>& device : std::exchange(devices_, {})) {
+    known.emplace(device->directory.inode, std::move(device));
+  }
+  std::vector<std::pair<const DirectoryEntry*, Directory>> selected;
+  std::vector<std::uint64_t> excluded;
+  const Listing none;
+  for (const DirectoryEntry& entry : (listing ? *listing : none).entries) {
+    if (!environment_->config.devices.has_device(entry.name)) {
+      excluded.push_back(entry.inode);
+    } else if (Directory found = directory_at(sysfs, path + '/' + entry.name); found.inode != 0) {
+      selected.emplace_back(&entry, std::move(found));
+    }
+  }
+  if (selected.size() > kMaxDevices || (listing && listing->cut_short)) {
+    journal_.warn(
+        fmt::format("there are more than {} devices, which is the limit; the rest are not "
+                    "read, so choose with the options device and exclude-device",
+                    kMaxDevices));
+    selected.resize(std::min(selected.size(), kMaxDevices));
+  }
+
+  devices_.resize(selected.size());
+  for (std::size_t i = 0; i < selected.size(); ++i) {
+    if (auto same = known.extract(selected[i].second.inode)) devices_[i] = std::move(same.mapped());
+  }
+  for (const auto& [inode, device] : known) {
+    if (std::ranges::count(excluded, device->entry_inode) > 0) deselected_.push_back(device->life);
+    retire(*device);
+  }
+  for (std::size_t i = 0; i < selected.size(); ++i) {
+    const auto& [entry, directory] = selected[i];
+    if (!devices_[i]) devices_[i] = admit(entry->name, directory);
+    Device& device = *devices_[i];
+    if (std::exchange(device.name, entry->name) != entry->name) device.info.reset();
+    device.directory = directory;
+    device.entry_inode = entry->inode;
+  }
+  if (devices_.empty() && last_life_ == 0) {
+    journal_.add(
+        Severity::kInfo,
+        fmt::format("no RDMA device to read in {}; any that appears will be", clean_text(path)));
+  }
+}
+
+std::unique_ptr<Device> Inventory::admit(const std::string& name, const Directory& directory) {
+  auto device = std::make_unique<Device>();
+  device->life = ++last_life_;
+  if (auto earlier = resets_by_name_.extract(name)) {
+    device->series = DeviceSeries(std::move(earlier.mapped()));
+  }
+  const FileTree& sysfs = environment_->sysfs;
+  if (!sysfs.is_live() && sysfs.take_descriptor()) {
+    device->pin = Fd(::open(directory.path.c_str(), O_PATH | O_CLOEXEC));
+    if (!device->pin) sysfs.return_descriptor();
+  }
+  return device;
+}
+
+void Inventory::retire(Device& device) {
+  if (device.pin) environment_->sysfs.return_descriptor();
+  if (resets_by_name_.size() == kMaxDevices) resets_by_name_.clear();
+  resets_by_name_[device.name] = device.series.resets_of_successor();
+}
+
+bool Inventory::survey_devices(Instant now, Instant deadline,
+                               Callback<bool(Duration)> should_hurry) {
+  std::shared_ptr<DeviceIndexes> indexes;
+  for (const std::unique_ptr<Device>& device : devices_) {
+    Lane& lane = *device->survey;
+    if (lane.state == Lane::State::kIdle) {
+      if (now < device->survey_due_at) continue;
+      if (!indexes) indexes = std::make_shared<DeviceIndexes>();
+      SurveyOrder order{device->name, indexes, device->notes->netdev_hints(),
+                        device->info ? device->info->uplink : std::nullopt};
+      lane.replacement = {std::make_shared<Reading>(
+          Reading{std::make_unique<SurveySource>(environment_, std::move(order))})};
+      device->survey_due_at = now + environment_->config.slow_interval;
+    }
+    surveys_.push_back(device->survey);
+  }
+  if (surveys_.empty()) return false;
+  scheduler_.run(surveys_, deadline, should_hurry);
+  surveys_.clear();
+
+  bool has_changed = false;
+  for (std::unique_ptr<Device>& device : devices_) {
+    Lane& lane = *device->survey;
+    if (lane.outcome == Outcome::kMissed) device->survey_due_at = {};
+    if (lane.outcome != Outcome::kAnswered) continue;
+    has_changed |= take_survey(*device);
+    lane.outcome = Outcome::kNothing;
+    lane.readings.clear();
+  }
+  return has_changed;
+}
+
+bool Inventory::take_survey(Device& device) {
+  DeviceInfo& found = static_cast<SurveySource&>(*device.survey->readings[0]->source).result();
+  // It went by name, and the name may have passed to another device before or during it.
+  if (found.directory != device.directory ||
+      environment_->sysfs.inode(device.directory.path) != device.directory.inode) {
+    device.survey_due_at = {};
+    return false;
+  }
+  if (device.index && found.index && found.index != device.index) {
+    // The kernel has registered it anew, so the next listing is to take it for a newcomer.
+    device.directory.inode = 0;
+    device.info.reset();
+    device_watch_.forget();
+    return true;
+  }
+  if (found.index) device.index = found.index;
+  if (!found.is_complete) device.survey_due_at = {};
+  if (device.info && *device.info == found) return false;
+  device.info = std::make_shared<const DeviceInfo>(std::move(found));
+  return true;
+}
+
+}  // namespace rdmastat

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "collect/device.h"
+#include "collect/scheduler.h"
+#include "kernel/directory.h"
+
+namespace rdmastat {
+
+// Knows which devices there are, and has each surveyed when something about it may have changed.
+// On the calling thread it only lists a directory and looks at inodes, which no driver can block.
+class Inventory {
+ public:
+  Inventory(SharedEnvironment environment, Scheduler& scheduler, Journal& journal);
+
+  // True if a device has come, gone or changed.
+  bool refresh(Instant now, Instant deadline, Callback<bool(Duration)> should_hurry);
+
+  const Devices& devices() const { return devices_; }
+
+  // The lives of the devices that the last refresh found renamed out of the selection.
+  const std::vector<std::uint64_t>& deselected() const { return deselected_; }
+
+ private:
+  bool has_listing_changed();
+  bool have_links_changed();
+  void relist();
+  std::unique_ptr<Device> admit(const std::string& name, const Directory& directory);
+  void retire(Device& device);
+  bool survey_devices(Instant now, Instant deadline, Callback<bool(Duration)> should_hurry);
+  bool take_survey(Device& device);
+
+  SharedEnvironment environment_;
+  Scheduler& scheduler_;
+  Journal& journal_;
+  DirectoryWatch device_watch_;
+  DirectoryWatch netdev_watch_;
+  RouteMonitor link_monitor_{RTNLGRP_LINK};
+  Devices devices_;
+  std::vector<std::uint64_t> deselected_;
+  std::map<std::string, ResetCounts> resets_by_name_;  // of the devices that have gone
+  std::uint64_t last_life_ = 0;
+  Lanes surveys_;
+};
+
+}  // namespace rdmastat

@@ -1,0 +1,97 @@
+#include "collect/plan.h"
+
+#include "collect/source_list.h"
+#include "model/text.h"
+
+namespace rdmastat {
+namespace {
+
+void append_feeds(std::vector<Feed>& feeds, const LaneSet& lanes, const Labels& labels) {
+  for (const Feed& feed : lanes.feeds()) {
+    feeds.push_back({feed.lane, feed.reading, labels});
+  }
+}
+
+// A function's own device knows best whether its firmware answers.
+bool is_physical(const Device& device) {
+  return device.info && !device.info->hardware.empty() && !device.info->is_virtual;
+}
+
+}  // namespace
+
+void Plan::update(const Devices& devices) {
+  lanes_.clear();
+  for (auto& [inode, shared] : interfaces_) shared.is_used = false;
+  for (auto& [inode, shared] : pci_nodes_) shared.is_used = false;
+  for (const bool physical : {true, false}) {
+    for (const std::unique_ptr<Device>& device : devices) {
+      if (is_physical(*device) == physical) plan_device(*device);
+    }
+  }
+  const auto is_unused = [](const auto& entry) { return !entry.second.is_used; };
+  std::erase_if(interfaces_, is_unused);
+  std::erase_if(pci_nodes_, is_unused);
+  host_series_.set_feeds(std::exchange(host_feeds_, {}));
+}
+
+void Plan::plan_device(Device& device) {
+  if (std::exchange(device.planned_info, device.info) != device.info) {
+    device.lanes.set_sources(device.info ? sources_of_device(environment_, device)
+                                         : PlannedSources{});
+    device.direct = device.lanes.direct_lane();
+  }
+  device.lanes.enlist(lanes_, device.direct);
+  std::vector<Feed> feeds = device.lanes.feeds();
+  if (device.info) {
+    add_interfaces(device, feeds);
+    add_pci_nodes(device, feeds);
+  } else {
+    // So that rdma_source tells of a survey that does not return.
+    feeds.push_back({device.survey, std::make_shared<Reading>(Reading{nullptr, SourceId::kPort})});
+  }
+  device.series.set_plan(device.name, device.info, std::move(feeds));
+}
+
+template <typename Subject, typename MakeSources>
+const LaneSet& Plan::use(Shared<Subject>& shared, const Subject& subject, const Device& device,
+                         MakeSources make_sources) {
+  if (std::exchange(shared.is_used, true)) return shared.lanes;
+  if (shared.subject != subject || shared.life != device.life) {
+    shared.subject = subject;
+    shared.life = device.life;
+    shared.lanes.set_sources(make_sources());
+  }
+  shared.lanes.enlist(lanes_, device.direct);
+  return shared.lanes;
+}
+
+void Plan::add_interfaces(const Device& device, std::vector<Feed>& feeds) {
+  if (device.info->is_virtual && !environment_->config.vf_ethtool) return;
+  for (const PortInfo& port : device.info->ports) {
+    for (const Member& member : port.members) {
+      const Interface& interface = member.interface;
+      const LaneSet& lanes = use(interfaces_[interface.directory.inode], interface, device,
+                                 [&] { return sources_of_interface(environment_, interface); });
+      append_feeds(feeds, lanes, {port_label(port.number), {"netdev", clean_name(interface.name)}});
+    }
+  }
+}
+
+void Plan::add_pci_nodes(const Device& device, std::vector<Feed>& feeds) {
+  const auto lanes_of = [&](const Directory& node, bool is_adapter) -> const LaneSet& {
+    return use(pci_nodes_[node.inode], node, device,
+               [&] { return sources_of_pci_node(environment_, node, is_adapter); });
+  };
+  const auto add_above = [&](const Directory& node, const char* role) {
+    if (node.path.empty() || pci_nodes_[node.inode].is_used) return;
+    append_feeds(host_feeds_, lanes_of(node, false), {{"role", role}});
+  };
+  for (const PciChain& chain : device.info->pci) {
+    if (chain.function.path.empty()) continue;
+    append_feeds(feeds, lanes_of(chain.function, true), {{"role", "adapter"}});
+    add_above(chain.root, "root");
+    add_above(chain.bridge, "bridge");
+  }
+}
+
+}  // namespace rdmastat

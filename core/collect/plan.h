@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "collect/device.h"
+
+namespace rdmastat {
+
+// Turns what the surveys found into lanes, and tells each device which readings are its own. An
+// interface or PCI node is read once, however many devices it serves.
+class Plan {
+ public:
+  explicit Plan(SharedEnvironment environment) : environment_(std::move(environment)) {}
+
+  // Keeps the sources, and their descriptors, of all that has not changed.
+  void update(const Devices& devices);
+
+  // Leaders come before their followers.
+  const Lanes& lanes() const { return lanes_; }
+
+  // Bridges and root ports, which belong to no device.
+  SeriesTable& host_series() { return host_series_; }
+
+ private:
+  template <typename Subject>
+  struct Shared {
+    Subject subject{};
+    std::uint64_t life = 0;  // of the device whose direct lane leads
+    LaneSet lanes{};
+    bool is_used = false;
+  };
+  template <typename Subject>
+  using ByInode = std::map<std::uint64_t, Shared<Subject>>;
+
+  template <typename Subject, typename MakeSources>
+  const LaneSet& use(Shared<Subject>& shared, const Subject& subject, const Device& device,
+                     MakeSources make_sources);
+
+  void plan_device(Device& device);
+  void add_interfaces(const Device& device, std::vector<Feed>& feeds);
+  void add_pci_nodes(const Device& device, std::vector<Feed>& feeds);
+
+  SharedEnvironment environment_;
+  ByInode<Interface> interfaces_;
+  ByInode<Directory> pci_nodes_;
+  Lanes lanes_;
+  std::vector<Feed> host_feeds_;
+  SeriesTable host_series_;
+};
+
+}  // namespace rdmastat

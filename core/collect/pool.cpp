@@ -1,0 +1,263 @@
+#include "collect/pool.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "collect/lane_queue.h"
+
+namespace rdmastat {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kWorkPerWorker = 5ms;  // more than this is worth waking another for
+constexpr Duration kHeldUpAfter = 10ms;   // the queue then no longer counts on that worker
+constexpr Duration kQuietTick = 50ms;
+
+// With the binary's two other threads this makes 16.
+std::size_t worker_limit() {
+  constexpr long kMostWorkers = 14;
+  constexpr long kHostDescriptors = 16;
+  const long affordable = (descriptor_limit() - kHostDescriptors) / Channels::kDescriptors;
+  return static_cast<std::size_t>(std::clamp(affordable, 1L, kMostWorkers));
+}
+
+// A thread inherits the mask, so the host's signals never land on a worker.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+// Shared with the workers, since a stuck one outlives the pool.
+class Pool::Crew : public std::enable_shared_from_this<Crew> {
+ public:
+  explicit Crew(Duration timeout) : timeout_(timeout) { asleep_.reserve(limit_); }
+
+  void run(const Lanes& lanes, const Wait& wait) {
+    Lock lock(mutex_);
+    progress_at_ = Clock::now();
+    submit(lanes, wait.slow_deadline - progress_at_);
+    for (Instant now = progress_at_;; now = Clock::now()) {
+      staff(now);
+      const Instant end = awaited_fast_ > 0 ? wait.deadline : wait.slow_deadline;
+      if (awaited_fast_ + awaited_slow_ == 0 || now >= end) break;
+      const Instant tick = now + (queue_.empty() ? kQuietTick : kHeldUpAfter);
+      if (finished_.wait_until(lock, std::min(end, tick)) == std::cv_status::no_timeout) continue;
+      const Duration quiet = Clock::now() - progress_at_;
+      lock.unlock();
+      const bool must_hurry = wait.should_hurry(quiet);
+      lock.lock();
+      if (must_hurry) break;
+    }
+    withdraw(lanes);
+  }
+
+  void disband() {
+    std::vector<std::thread> idle;
+    {
+      const Lock lock(mutex_);
+      is_disbanded_ = true;
+      for (const std::shared_ptr<Worker>& worker : workers_) {
+        if (worker->lane) {
+          worker->thread.detach();
+        } else {
+          idle.push_back(std::move(worker->thread));
+          worker->wakeup.notify_one();
+        }
+      }
+    }
+    for (std::thread& thread : idle) thread.join();
+  }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Worker {
+    std::thread thread;
+    std::condition_variable wakeup;
+    bool is_asleep = false;
+    std::shared_ptr<Lane> lane;
+    Duration expected{};
+  };
+
+  void submit(const Lanes& lanes, Duration slow_patience) {
+    const bool is_rtnl_jammed = load(progress_at_).is_rtnl_jammed();
+    for (const std::shared_ptr<Lane>& lane : lanes) {
+      if (takes_rtnl(lane->kind) && is_rtnl_jammed) continue;
+      if (lane->leader && lane->leader->awaited_in != round_) continue;
+      lane->state = Lane::State::kQueued;
+      if (!is_slow(lane->kind) || lane->last_duration <= slow_patience) {
+        lane->awaited_in = round_;
+        ++awaited(*lane);
+      }
+      if (lane->leader) {
+        lane->leader->followers.push_back(lane);
+      } else {
+        queue_.push(lane);
+      }
+    }
+  }
+
+  void withdraw(const Lanes& lanes) {
+    for (const std::shared_ptr<Lane>& lane : lanes) {
+      for (const std::shared_ptr<Lane>& waiting : lane->followers) {
+        waiting->state = Lane::State::kIdle;
+      }
+      lane->followers.clear();
+    }
+    queue_.withdraw_fast_lanes();
+    awaited_fast_ = awaited_slow_ = 0;
+    ++round_;
+  }
+
+  std::size_t& awaited(const Lane& lane) {
+    return is_slow(lane.kind) ? awaited_slow_ : awaited_fast_;
+  }
+
+  static Duration age(const Worker& worker, Instant now) {
+    return worker.lane ? now - worker.lane->started.load() : Duration{};
+  }
+
+  LaneQueue::Load load(Instant now) const {
+    LaneQueue::Load running(timeout_);
+    for (const std::shared_ptr<Worker>& worker : workers_) {
+      if (worker->lane) running.add(worker->lane->kind, age(*worker, now));
+    }
+    return running;
+  }
+
+  // Those that count towards the limit: all but the stuck.
+  std::size_t headcount(Instant now) const {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        workers_, [&](const auto& worker) { return age(*worker, now) < timeout_ / 4; }));
+  }
+
+  // Wakes or starts as many workers as the queue is worth.
+  void staff(Instant now) {
+    if (queue_.empty()) return;
+    const LaneQueue::Load running = load(now);
+    const std::size_t startable = queue_.startable(running);
+    if (startable == 0) return;
+    Duration work = queue_.expected_work(running);
+    std::size_t busy = 0;
+    std::size_t waking = 0;
+    for (const std::shared_ptr<Worker>& worker : workers_) {
+      if (!worker->lane) {
+        waking += worker->is_asleep ? 0U : 1U;
+      } else if (age(*worker, now) < kHeldUpAfter && !is_slow(worker->lane->kind)) {
+        ++busy;
+        work += worker->expected;
+      }
+    }
+    const std::size_t wanted =
+        std::min(busy + startable, static_cast<std::size_t>(work / kWorkPerWorker) + 1);
+    for (std::size_t count = busy + waking; count < wanted && add_worker(now);) ++count;
+  }
+
+  bool add_worker(Instant now) {
+    if (!asleep_.empty()) {
+      // The last to fall asleep has its sockets open and its memory in the cache.
+      asleep_.back()->is_asleep = false;
+      asleep_.back()->wakeup.notify_one();
+      asleep_.pop_back();
+      return true;
+    }
+    if (is_disbanded_ || headcount(now) >= limit_) return false;
+    try {
+      workers_.reserve(workers_.size() + 1);
+      auto worker = std::make_shared<Worker>();
+      const SignalsBlocked blocked;
+      worker->thread = std::thread([crew = shared_from_this(), worker] { crew->serve(worker); });
+      workers_.push_back(std::move(worker));
+      return true;
+    } catch (const std::exception&) {  // out of threads or memory: the others have to do
+      return false;
+    }
+  }
+
+  void serve(const std::shared_ptr<Worker>& worker) {
+    Channels channels;
+    Lock lock(mutex_);
+    for (Instant now = Clock::now(); !is_disbanded_;) {
+      if (headcount(now) > limit_) {  // it was stuck, and has been replaced
+        worker->thread.detach();
+        std::erase(workers_, worker);
+        return;
+      }
+      worker->lane = queue_.pop(load(now));
+      if (worker->lane) {
+        now = work(*worker, channels, lock, now);
+        continue;
+      }
+      worker->is_asleep = true;
+      asleep_.push_back(worker.get());
+      worker->wakeup.wait(lock, [&] { return !worker->is_asleep || is_disbanded_; });
+      now = Clock::now();
+    }
+  }
+
+  Instant work(Worker& worker, Channels& channels, Lock& lock, Instant now) {
+    Lane& lane = *worker.lane;
+    worker.expected = lane.last_duration;
+    lane.started = now;
+    lane.state = Lane::State::kRunning;
+    const bool leads = !lane.followers.empty();
+    lock.unlock();
+    now = lane.run(channels, [&](Instant answered_at) {
+      if (!leads) return;
+      const Lock inner(mutex_);
+      release_followers(lane);
+      staff(answered_at);
+    });
+    lock.lock();
+    lane.state = Lane::State::kDone;
+    progress_at_ = now;
+    if (lane.awaited_in == round_ && --awaited(lane) == 0) finished_.notify_one();
+    const bool has_followers = release_followers(lane);
+    worker.lane.reset();
+    if (has_followers) staff(now);
+    return now;
+  }
+
+  bool release_followers(Lane& lane) {
+    const bool has_any = !lane.followers.empty();
+    for (std::shared_ptr<Lane>& follower : lane.followers) queue_.push(std::move(follower));
+    lane.followers.clear();
+    return has_any;
+  }
+
+  const Duration timeout_;
+  const std::size_t limit_ = worker_limit();
+
+  std::mutex mutex_;  // for all below; never held during a read
+  std::condition_variable finished_;
+  LaneQueue queue_;
+  std::vector<std::shared_ptr<Worker>> workers_;
+  std::vector<Worker*> asleep_;
+  std::uint64_t round_ = 1;
+  std::size_t awaited_fast_ = 0;
+  std::size_t awaited_slow_ = 0;
+  Instant progress_at_{};
+  bool is_disbanded_ = false;
+};
+
+Pool::Pool(Duration timeout) : crew_(std::make_shared<Crew>(timeout)) {}
+Pool::~Pool() { crew_->disband(); }
+void Pool::run(const Lanes& lanes, const Wait& wait) { crew_->run(lanes, wait); }
+
+}  // namespace rdmastat

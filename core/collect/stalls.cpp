@@ -1,0 +1,31 @@
+#include "collect/stalls.h"
+
+namespace rdmastat {
+
+Stalls::Stalls(const Lanes& lanes) {
+  Instant last_answer{};
+  for (const std::shared_ptr<Lane>& lane : lanes) {
+    if (!takes_rtnl(lane->kind)) continue;
+    const Instant started = lane->started;
+    if (lane->outcome == Outcome::kAnswered && !lane->readings[0]->is_absent) {
+      last_answer = std::max(last_answer, started);
+    }
+    if (lane->outcome != Outcome::kStuck) continue;
+    if (first_under_rtnl_ == nullptr || started < first_under_rtnl_->started.load()) {
+      first_under_rtnl_ = lane.get();
+    }
+  }
+  is_rtnl_free_ = first_under_rtnl_ != nullptr && last_answer > first_under_rtnl_->started.load();
+}
+
+const Feed* Stalls::stuck_feed(const Device& device) const {
+  for (const Feed& feed : device.series.table().feeds()) {
+    const Lane& lane = *feed.lane;
+    // A dump can be slow on a device that is well.
+    if (lane.outcome != Outcome::kStuck || lane.kind == LaneKind::kDump) continue;
+    if (!takes_rtnl(lane.kind) || is_rtnl_free_ || &lane == first_under_rtnl_) return &feed;
+  }
+  return nullptr;
+}
+
+}  // namespace rdmastat
