@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "health/port_health.h"
+#include "health/settings.h"
+#include "model/callback.h"
+
+namespace rdmastat {
+
+// A device in one collection.
+struct DeviceSample {
+  std::uint64_t life = 0;  // changes with a reload, and not with a rename
+  std::string_view name;
+  std::shared_ptr<const DeviceInfo> info;  // null while nothing is known but the name
+  std::span<const Record* const> records;
+  std::uint64_t layout = 0;  // changes when `records` does
+  Stall stall = Stall::kNone;
+};
+
+// Runs the checks of one adapter and its ports. It outlasts a reload of the driver.
+class DeviceHealth {
+ public:
+  // `above` are the rdma_aer records of bridges and root ports.
+  void judge(const DeviceSample& sample, std::span<const Record* const> above, Court& court);
+
+  const std::string& name() const { return name_; }
+
+  // The last that was known. Null if nothing ever was.
+  const DeviceInfo* info() const { return info_.get(); }
+
+  void count_ports(std::span<PortCount> counts) const;
+  void for_each_line(Callback<void(HealthLine&)> visit);
+
+ private:
+  void describe(const DeviceSample& sample, const Config& config);
+  void judge_pcie(std::span<const Record* const> records, std::span<const Record* const> above,
+                  Court& court);
+  void learn_owners(std::span<const Record* const> records);
+
+  std::uint64_t life_ = 0;
+  std::uint64_t layout_ = 0;
+  std::string name_;
+  std::shared_ptr<const DeviceInfo> info_;
+  bool is_described_ = false;  // info_ is that of the last sample
+  std::map<unsigned, PortHealth> ports_;
+  std::map<unsigned, PortHealth> absent_ports_;
+  std::vector<const Record*> aer_;
+  std::map<std::string, Record, std::less<>> pcie_links_;  // the last reading of each
+  std::string owners_;
+  Settings settings_;
+  HealthLine line_;
+};
+
+}  // namespace rdmastat

@@ -1,0 +1,118 @@
+#include "health/health.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+
+namespace rdmastat {
+namespace {
+
+// How sure it is that `now` is the adapter that was there `before`; 0 if it is another. Names alone
+// do not do for real adapters: when one is lost, a reload gives its name to the next.
+int likeness(const DeviceInfo& now, const DeviceInfo& before) {
+  if (!before.hardware.empty() && now.hardware == before.hardware) return 3;
+  if (before.pci_function.empty() && now.name == before.name) return 2;
+  const bool has_guid = before.guid.find_first_not_of("0:") != std::string::npos;
+  return has_guid && now.guid == before.guid ? 1 : 0;
+}
+
+// mlx5 replaces the devices of bonded functions by a single one.
+bool has_taken_in(const DeviceInfo& now, const DeviceInfo& before) {
+  const auto is_its_function = [&](const PciChain& chain) {
+    return chain.function.path == before.pci_function;
+  };
+  return !now.is_virtual && now.vendor == before.vendor &&
+         now.pci_function != before.pci_function && std::ranges::any_of(now.pci, is_its_function);
+}
+
+}  // namespace
+
+Health::Health(const Config& config) : court_(config) {
+  for (const Expectation& ports : config.expected_ports) {
+    counts_.push_back({ports.pattern ? ports.pattern->text() : std::string_view(), ports.value});
+  }
+}
+
+void Health::judge(std::span<const DeviceSample> samples, std::span<const Record* const> above,
+                   Instant now) {
+  court_.now = now;
+  court_.events.clear();
+  note_departures(samples);
+  for (const DeviceSample& sample : samples) health_of(sample).judge(sample, above, court_);
+  forget_bonded(samples);
+  judge_host();
+}
+
+void Health::note_departures(std::span<const DeviceSample> samples) {
+  const auto is_known = [&](const DeviceSample& sample) { return present_.contains(sample.life); };
+  if (std::ranges::count_if(samples, is_known) == std::ssize(present_)) return;
+  for (auto entry = present_.begin(); entry != present_.end();) {
+    if (std::ranges::count(samples, entry->first, &DeviceSample::life) > 0) {
+      ++entry;
+      continue;
+    }
+    // Virtual functions come and go with the jobs that use them.
+    const DeviceInfo* info = entry->second.info();
+    if (info != nullptr && !info->is_virtual && gone_.size() < kMaxDevices) {
+      gone_.push_back(std::move(entry->second));
+    }
+    entry = present_.erase(entry);
+  }
+}
+
+// A device that returns goes on with what is known of it, under whatever name.
+DeviceHealth& Health::health_of(const DeviceSample& sample) {
+  DeviceHealth& health = present_[sample.life];
+  if (health.info() != nullptr || !sample.info) return health;
+  const auto score = [&](const DeviceHealth& gone) { return likeness(*sample.info, *gone.info()); };
+  const auto earlier = std::ranges::max_element(gone_, {}, score);
+  if (earlier != gone_.end() && score(*earlier) > 0) {
+    health = std::move(*earlier);
+    gone_.erase(earlier);
+  }
+  return health;
+}
+
+void Health::forget_bonded(std::span<const DeviceSample> samples) {
+  std::erase_if(gone_, [&](const DeviceHealth& gone) {
+    return std::ranges::any_of(samples, [&](const DeviceSample& sample) {
+      return sample.info && has_taken_in(*sample.info, *gone.info());
+    });
+  });
+}
+
+void Health::judge_host() {
+  for (PortCount& count : counts_) count.active = count.unknown = 0;
+  for (const auto& [life, device] : present_) device.count_ports(counts_);
+  constexpr std::size_t kLongestList = 100;
+  gone_names_.clear();
+  for (const DeviceHealth& device : gone_) {
+    if (gone_names_.size() > kLongestList) {
+      gone_names_ += " and more";
+      break;
+    }
+    gone_names_.append(gone_names_.empty() ? "" : ", ").append(device.name());
+  }
+  host_.judge(court_, CheckId::kPortsMissing, [&](double, Verdict& verdict) {
+    check_ports_missing(counts_, gone_names_, verdict);
+  });
+}
+
+void Health::for_each_line(Callback<void(HealthLine&)> visit) {
+  for (auto& [life, device] : present_) device.for_each_line(visit);
+  visit(host_);
+}
+
+void Health::for_each_record(Callback<void(Record&)> visit) {
+  for_each_line([&](HealthLine& line) { visit(line.record()); });
+  for (Record& event : court_.events.records()) visit(event);
+}
+
+std::vector<Finding> Health::findings() {
+  std::vector<Finding> findings;
+  for_each_line([&](HealthLine& line) { line.add_findings(findings); });
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::level);
+  return findings;
+}
+
+}  // namespace rdmastat

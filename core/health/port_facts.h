@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <vector>
+
+#include "model/bounds.h"
+#include "model/record.h"
+
+namespace rdmastat {
+
+// All that the checks of a port go by. A record is null where the port has none, and has no values
+// if it was not read in this collection.
+struct PortFacts {
+  const Record* port = nullptr;
+  const Record* counters = nullptr;
+  std::vector<const Record*> links{};
+  std::vector<const Record*> priorities{};
+  std::vector<const Record*> statistics{};  // rdma_ethtool
+  std::vector<const Record*> owner_counters{};
+
+  // From earlier collections.
+  bool was_active = false;
+  std::uint64_t best_rate = 0;
+  std::map<std::string, std::bitset<kPriorities>, std::less<>> lossless{};  // by netdev
+  std::string_view owners{};  // the largest on the device, for a message
+
+  std::uint64_t expected_rate = 0;
+
+  Value value(std::string_view name) const { return port != nullptr ? port->value(name) : Value(); }
+};
+
+}  // namespace rdmastat
