@@ -1,11 +1,15 @@
 cmake_minimum_required(VERSION 3.20)
 project(rdmastat VERSION 1.0.0 LANGUAGES CXX)
 
+# A plain build is optimised, and compiles many files at a time, which takes a third as long.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug, RelWithDebInfo or MinSizeRel" FORCE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a Release build" FORCE)
+  option(CMAKE_UNITY_BUILD "Compile many files at a time" ON)
 endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24 CACHE STRING "Files that a unity build compiles at a time")
 option(BUILD_TESTING "Build the unit tests" ON)
+set(RDMASTAT_SANITIZE "" CACHE STRING "address (with UBSan, and with clang the fuzzer) or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,6 +24,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections)
+include(cmake/sanitizers.cmake)
 
 find_package(Threads REQUIRED)
 find_package(Boost REQUIRED)
@@ -57,6 +62,14 @@ if(Collectd_FOUND)
   set_target_properties(rdma_plugin PROPERTIES OUTPUT_NAME rdma PREFIX "" UNITY_BUILD OFF)
 else()
   message(STATUS "collectd's headers (collectd-dev) were not found: building rdmastat without rdma.so")
+endif()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests/unit)
+  if(with_fuzzer)
+    add_subdirectory(tests/fuzz)
+  endif()
 endif()
 
 include(cmake/packaging.cmake)

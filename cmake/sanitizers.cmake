@@ -1,0 +1,15 @@
+# RDMASTAT_SANITIZE. One `address` build serves both the unit tests and the fuzzer.
+if(RDMASTAT_SANITIZE STREQUAL "address")
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    add_compile_options(-fsanitize=fuzzer-no-link)
+    set(with_fuzzer ON)
+  endif()
+elseif(RDMASTAT_SANITIZE STREQUAL "thread")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+elseif(RDMASTAT_SANITIZE)
+  message(FATAL_ERROR "RDMASTAT_SANITIZE is address or thread, not ${RDMASTAT_SANITIZE}")
+endif()

@@ -1,0 +1,113 @@
+// Text that comes from people: flags, variables, INI files, patterns and captures.
+#include <filesystem>
+
+#include "execd/capture_scrub.h"
+#include "execd/command_line.h"
+#include "execd/ini_file.h"
+#include "model/text.h"
+#include "target.h"
+
+namespace rdmastat::fuzz {
+namespace {
+
+void require_clear_message(const std::string& message) {
+  require(!message.empty() && message.size() < 1000 && is_printable(message),
+          "a refusal is one short, printable line");
+}
+
+void judge_options(const Parsed<Layer>& layer) {
+  const Parsed<Config> config = layer.and_then([](const Layer& only) {
+    return combine_layers({&only, 1});
+  });
+  if (!config) return require_clear_message(config.error());
+  require(config->timeout > Duration{} && config->slow_interval > Duration{} &&
+              config->max_owners > 0 && !config->sysfs.empty(),
+          "an accepted configuration can be run");
+}
+
+// The lines of a text, laid out like argv or environ.
+class Words {
+ public:
+  explicit Words(std::string_view text) {
+    while (!text.empty()) words_.emplace_back(take_until(text, '\n'));
+    for (std::string& word : words_) pointers_.push_back(word.data());
+    pointers_.push_back(nullptr);
+  }
+  std::span<char* const> get() const { return {pointers_.data(), words_.size()}; }
+
+ private:
+  std::vector<std::string> words_;
+  std::vector<char*> pointers_;
+};
+
+void fuzz_flags(std::string_view input) {
+  const Words arguments("rdmastat\n" + std::string(input));
+  const CommandLine line = parse_command_line(arguments.get());
+  if (!line.error.empty()) return require_clear_message(line.error);
+  judge_options(line.options);
+}
+
+void fuzz_variables(std::string_view input) {
+  judge_options(read_environment(Words(input).get().data()));
+}
+
+void fuzz_ini(std::string_view input) { judge_options(parse_ini(input)); }
+
+// A pattern, then on the next line a name. libFuzzer's limits on time and memory are the point.
+void fuzz_patterns(std::string_view input) {
+  const std::string text(take_until(input, '\n'));
+  const Parsed<Pattern> pattern = Pattern::parse(text);
+  if (!pattern) return require_clear_message(pattern.error());
+  const std::string name(input.substr(0, 64));
+  require(
+      Selection{{*pattern}, {}}.has_port(name, 1) != Selection{{}, {*pattern}}.has_port(name, 1),
+      "a pattern excludes just what it would include");
+}
+
+void fuzz_captures(std::string_view input) {
+  const Parsed<Tree> tree = parse_tree(input);
+  if (!tree) return require_clear_message(tree.error());
+  for (const auto& [path, entry] : *tree) {
+    std::filesystem::path place = path;
+    if (entry.type == TreeEntry::Type::kLink) place = place.parent_path() / entry.text;
+    require(*place.lexically_normal().begin() == "sys", "no entry or link leaves sys/");
+  }
+  const Tree scrubbed = scrub(*tree, "node1");
+  if (const Parsed<Tree> again = parse_tree(format_tree(scrubbed))) {
+    require(again->size() == scrubbed.size(), "a capture is read back with all its entries");
+  }
+}
+
+}  // namespace
+
+std::vector<Target> user_text_targets() {
+  return {
+      {"flags",
+       fuzz_flags,
+       {"check\n--fail-on\ncritical\n--expect-rate=mlx5_*=400G\n--threshold\npfc_pause=5%",
+        "res\nqp\n--pid=7\n--qp-type\nRC,UD\n--json", "--representors\nno\n--timeout=1.5s\n-h"}},
+      {"variables",
+       fuzz_variables,
+       {"RDMASTAT_DEVICE=a\\,b,c:1\nRDMASTAT_MAX_OWNERS=3\nPATH=/bin",
+        "RDMASTAT_QP_COUNTERS=type,pid\nRDMASTAT_EXCLUDE_FAMILY=rdma_qp"}},
+      {"ini",
+       fuzz_ini,
+       {"\xef\xbb\xbf[rdmastat]\r\ndevice = \"a\", 'b' ; both\r\nSlow-Interval = 1m # slow\r\n",
+        "source = port,health\nexpect_ports = /^mlx/=8\nthreshold = link_flap=off\nowners=pid\n"}},
+      {"patterns",
+       fuzz_patterns,
+       {"mlx5_[!0-3]*:?\nmlx5_4", "/^(rx|tx)_[[:alpha:]]+.{1,3}(a*|\\b)?$/\nrx_bytes_phy"}},
+      {"captures",
+       fuzz_captures,
+       {"# rdmastat capture, format 1, Linux\n"
+        "sys/class/infiniband/a\t-> ../../devices/a\n"
+        "sys/devices/a/node_guid\t0002:c903:00f9:bfa0\n"
+        "sys/devices/a/node_desc\tnode1 a\\tb\\n\n"
+        "sys/devices/a/net/enx0002c9f9bfa0/address\t00:02:c9:f9:bf:a0\n"
+        "sys/devices/a/ports/1/gids/0\t0000:0000:0000:0000:0000:ffff:c000:0201\n"
+        "sys/devices/a/ports/1/counters/\t\n"
+        "sys/devices/a/ports/1/rate\t!EINVAL\n"}},
+  };
+}
+
+}  // namespace rdmastat::fuzz
