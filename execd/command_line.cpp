@@ -85,7 +85,10 @@ std::vector<option> long_options() {
 std::string unknown_flag(std::string_view written) {
   std::vector<std::string_view> keys(kOwnFlags.size());
   std::ranges::transform(kOwnFlags, keys.begin(), &Flag::key);
-  return unknown_option(written, written, Spelling::kFlag, keys);
+  for (const Option& row : options()) keys.push_back(row.key);
+  const auto in_full = std::ranges::find_if(
+      keys, [&](std::string_view key) { return spell(key, Spelling::kFlag).starts_with(written); });
+  return unknown_option(written, in_full != keys.end() ? *in_full : written, Spelling::kFlag, keys);
 }
 
 std::string command_names(unsigned commands) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/property_tree/ini_parser.hpp>
 #include <cstdio>
 #include <memory>
@@ -86,7 +87,8 @@ Parsed<Layer> parse_ini(std::string_view text) {
   }
   pt::ptree tree;
   try {
-    std::istringstream stream{std::string(text)};
+    // Text copied from a web page has no-break spaces, which would become part of a pattern.
+    std::istringstream stream(boost::replace_all_copy(std::string(text), "\xc2\xa0", " "));
     pt::read_ini(stream, tree);
   } catch (const pt::ini_parser_error& error) {
     const bool is_repeat = error.message() == "duplicate key name";

@@ -1,5 +1,6 @@
 #include "execd/settings.h"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/property_tree/ptree.hpp>
 
 #include "config/values.h"
@@ -38,8 +39,7 @@ void Layer::add_list(const Option& option, std::string_view text) {
     return;
   }
   // parse_config() splits words itself, and in a single value a comma is a comma either way.
-  std::string value(text);
-  for (std::size_t at = 0; (at = value.find("\\,", at)) != std::string::npos;) value.erase(at, 1);
+  const std::string value = boost::replace_all_copy(std::string(text), "\\,", ",");
   settings.push_back({&option, items.empty() ? "" : value});
 }
 

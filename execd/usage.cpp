@@ -43,7 +43,7 @@ std::string usage_text() {
   }
   return text +
          "\nA PATTERN is a glob or a /regex/. Repeat a flag for a list. Each option is also\n"
-         "a variable, as RDMASTAT_EXCLUDE_DEVICE, and a key of the file, as exclude_device.\n";
+         "a variable (RDMASTAT_EXCLUDE_DEVICE) and a key of the file (exclude_device).\n";
 }
 
 }  // namespace rdmastat
