@@ -52,6 +52,13 @@ class Sysfs:
             entries["device/driver"] = Link(f"../../../../bus/pci/drivers/{driver}")
         self.write(entries | (files or {}), f"class/infiniband/{name}")
 
+    def put_on_pci(self, device, **files):
+        """Gives a device a PCI function with these entries; returns that directory."""
+        function = "devices/pci0000:00/0000:00:01.0"
+        self.write(files, function)
+        self.write({"device": Link(f"../../../{function}")}, f"class/infiniband/{device}")
+        return function
+
     def set(self, device, port=1, **port_files):
         """Changes entries of one port, as in set("mlx5_0", counters={"symbol_error": 1})."""
         self.write(port_files, f"class/infiniband/{device}/ports/{port}")

@@ -1,0 +1,79 @@
+"""Wraps, dips, resets and saturation, as they look from outside."""
+
+import pytest
+
+TOP = 2**32
+
+
+def follow(running, sysfs, group, steps):
+    """Gives each of `steps` to the device `dev` in turn, and returns each rdma_port."""
+    ports = []
+    for counters in steps:
+        sysfs.set("dev", **{group: counters})
+        ports.append(running.collect().fields("rdma_port"))
+    return ports
+
+
+@pytest.mark.parametrize("readings, reported, resets", [
+    ([TOP - 5, 3, 2**31, TOP - 1, 0], [TOP - 5, TOP + 3, TOP + 2**31, 2 * TOP - 1, 2 * TOP], 0),
+    ([TOP + 50, 2 * TOP - 5, TOP + 3], [TOP + 50, 2 * TOP - 5, 2 * TOP + 3], 0),
+    ([1000, 990, 995, 1010], [1000, 1000, 1000, 1010], 0),
+    ([1000, 3, 10], [1000, 3, 10], 1),
+    ([TOP - 5, 3, 1000, 0, 4], [TOP - 5, TOP + 3, TOP + 1000, 0, 4], 1),
+    ([2**31 + 1000, 5], [2**31 + 1000, 5], 1),
+], ids=["two wraps", "a wrap inside a sum of sets", "dip", "reset", "reset after a wrap",
+        "too far for a wrap"])
+def test_a_32_bit_mlx5_counter(start, sysfs, readings, reported, resets):
+    sysfs.add_device("dev")
+    sysfs.set("dev", hw_counters={"out_of_buffer": readings[0]})
+    with start() as running:
+        ports = follow(running, sysfs, "hw_counters", [{"out_of_buffer": n} for n in readings])
+    assert [port["out_of_buffer"] for port in ports] == reported
+    assert ports[-1]["resets"] == resets
+
+
+def test_a_fall_beside_a_reset_64_bit_counter_is_no_wrap(start, sysfs):
+    steps = [{"out_of_buffer": TOP - 5, "np_cnp_sent": 10**6},
+             {"out_of_buffer": 3, "np_cnp_sent": 0}]
+    sysfs.add_device("dev", hw_counters=steps[0])
+    with start() as running:
+        port = follow(running, sysfs, "hw_counters", steps)[-1]
+    assert (port["out_of_buffer"], port["cnp_sent"], port["resets"]) == (3, 0, 1)
+
+
+def test_a_wrap_is_seen_across_a_failed_read(start, sysfs):
+    steps = [{"out_of_buffer": value} for value in (TOP - 5, "busy", 3)]
+    sysfs.add_device("dev", hw_counters=steps[0])
+    with start() as running:
+        ports = follow(running, sysfs, "hw_counters", steps)
+    assert [port.get("out_of_buffer") for port in ports] == [TOP - 5, None, TOP + 3]
+
+
+def test_saturated_counters_are_counted_until_they_are_cleared(start, sysfs):
+    steps = [{"symbol_error": 65534, "link_downed": 255}, {"symbol_error": 65535},
+             {"symbol_error": 0, "link_downed": 0}]
+    sysfs.add_device("dev", counters=steps[0])
+    with start() as running:
+        ports = follow(running, sysfs, "counters", steps)
+    assert [(port["symbol_error"], port["saturated"], port["resets"]) for port in ports] == [
+        (65534, 1, 0), (65535, 2, 0), (0, 0, 1)]
+
+
+def test_a_sum_is_left_out_while_one_of_its_parts_fails(start, sysfs):
+    steps = [{"ip4InOctets": 100, "ip6InOctets": 20}, {"ip6InOctets": "busy"}, {"ip6InOctets": 30}]
+    sysfs.add_device("dev", "ice", hw_counters=steps[0])
+    with start() as running:
+        ports = follow(running, sysfs, "hw_counters", steps)
+    assert [port.get("rx_bytes") for port in ports] == [120, None, 130]
+
+
+def test_a_common_name_has_one_source_and_keeps_it(start, sysfs):
+    sysfs.add_device("dev", "bnxt_en", counters={"port_rcv_data": 1000},
+                     hw_counters={"rx_bytes": 77})
+    with start() as running:
+        first = running.collect().get("rdma_port", "rx_bytes")
+        assert first in (4000, 77)
+        sysfs.set("dev", **({"counters/port_rcv_data": "busy"} if first == 4000
+                            else {"hw_counters/rx_bytes": "busy"}))
+        for _ in range(3):
+            assert running.collect().get("rdma_port", "rx_bytes") is None
