@@ -111,8 +111,8 @@ class View:
         return values
 
     def faults(self):
-        """Runs every query; lists those that give nothing, or lack a tag that they group by."""
-        found = [f"variable {name}" for name, options in self.options.items() if not options]
+        """Runs every query; names those that give nothing, or leave a tag or column empty."""
+        found = {name: "no options" for name, options in self.options.items() if not options}
         targets = [(panel["title"], target)
                    for panel in panels(self.board) for target in panel["targets"]]
         targets += [(note["name"], note["target"]) for note in self.board["annotations"]["list"]]
@@ -123,5 +123,5 @@ class View:
             empty = {key for row in rows for key in row
                      if all(other.get(key) in (None, "") for other in rows)}
             if not rows or empty:
-                found.append(f"{title} {target.get('alias', '')}: no {sorted(empty) or 'rows'}")
+                found[f"{title} {target.get('alias', '')}"] = f"no {sorted(empty) or 'rows'}"
         return found
