@@ -102,11 +102,11 @@ class TopTable {
 
   void add_port(const std::string& name, const PortRow& port, Level of_device) {
     const Level level = std::max(port.level.value_or(of_device), of_device);
-    const Rate rate = port.rate_bps ? Rate(static_cast<double>(*port.rate_bps)) : Rate();
+    const std::string link = port.rate_bps ? figure(static_cast<double>(*port.rate_bps)) : "-";
     add(fmt::format(kRowFormat, name, name_columns_,
-                    port.state ? port_state_name(*port.state) : "-", figure(rate),
-                    figure(port.rx_bytes, 8), figure(port.tx_bytes, 8), pause_figure(port),
-                    figure(port.cnps), figure(port.retransmits),
+                    port.state ? port_state_name(*port.state) : "-", link, figure(port.rx_bytes, 8),
+                    figure(port.tx_bytes, 8), pause_figure(port), figure(port.cnps),
+                    figure(port.retransmits),
                     port.level || level != Level::kFine ? kLevelWords[index_of(level)] : "-"),
         kLevelStyles[index_of(level)]);
   }

@@ -1,0 +1,80 @@
+"""`rdmastat check`: what it prints, and its exit status."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from support.execd import run
+from support.paths import BINARY, CHECKOUT, shared
+from support.sysfs import HANGS, unpack
+
+
+def check(sysfs, *args):
+    return run("check", "--sysfs", sysfs.root, "--interval", "20ms", *args)
+
+
+@pytest.mark.parametrize("capture, args, status", [
+    ("mlx5-roce-ecn-aer", [], 0),
+    ("mlx5-ib-saturated", [], 1),
+    ("mlx5-ib-8hca-half-rate", [], 0),
+    ("mlx5-ib-8hca-half-rate", ["--expect-rate", "200G"], 1),
+    ("mlx5-ib-8hca-init", ["--expect-ports", "8"], 2),
+])
+def test_the_status_on_public_captures(tmp_path, capture, args, status):
+    sysfs = unpack(shared(f"hosts/{capture}.tree"), tmp_path / "sys")
+    assert check(sysfs, *args).returncode == status
+
+
+@pytest.mark.parametrize("args, status, lenient", [
+    ([], 0, 0), (["--expect-rate", "400G"], 1, 0), (["--expect-ports", "2"], 2, 2),
+    (["--exclude-source", "health"], 3, 3), (["--device", "none"], 3, 3),
+    (["--device", "none", "--expect-ports", "1"], 2, 2), (["--expect-rate", "fast"], 3, 3),
+    (["--exclude-family", "health"], 0, 0),
+])
+def test_the_status_is_the_worst_level(sysfs, args, status, lenient):
+    sysfs.add_device("mlx5_0")
+    assert check(sysfs, *args).returncode == status
+    assert check(sysfs, *args, "--fail-on", "critical").returncode == lenient
+
+
+def test_json_lists_the_worst_first_and_keeps_names_as_text(sysfs):
+    sysfs.add_device('rail "0"')
+    result = check(sysfs, "--json", "--expect-rate", "400G", "--expect-ports", "2")
+    report = json.loads(result.stdout)
+    assert "100 Gb/s, below the 400 Gb/s expected" in report["findings"][1]["message"]
+    for finding in report["findings"]:
+        del finding["message"]
+    assert report == {
+        "level": 2, "status": "critical", "summary": "2 findings on 1 port of 1 device",
+        "devices": 1, "ports": 1, "findings": [
+            {"check": "ports_missing", "level": 2, "status": "critical"},
+            {"check": "rate_degraded", "level": 1, "status": "warning", "device": 'rail "0"',
+             "port": "1"}]}
+
+
+@pytest.mark.parametrize("file", ["state", "link_layer"])
+def test_a_device_that_does_not_answer_is_critical(sysfs, file):
+    sysfs.add_device("mlx5_0", **{file: HANGS})
+    result = check(sysfs, "--timeout", "300ms")
+    assert result.returncode == 2
+    assert result.stdout.startswith("critical source_stalled: mlx5_0: does not answer")
+
+
+@pytest.mark.parametrize("ports, drains", [(8, False), (7, True), (0, True)])
+def test_the_manuals_prolog_drains_a_node_only_for_a_critical_finding(sysfs, tmp_path, ports,
+                                                                      drains):
+    with open(os.path.join(CHECKOUT, "docs/health.md")) as page:
+        [prolog] = re.findall(r"```sh\n(#!/bin/sh.*?)```", page.read(), re.S)
+    for number in range(ports):
+        sysfs.add_device(f"mlx5_{number}")  # at 100G, which is only a warning
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    (tools / "logger").symlink_to("/bin/echo")
+    (tools / "rdmastat").symlink_to(BINARY)
+    result = subprocess.run(
+        ["sh", "-c", prolog.replace("/usr/bin/", f"{tools}/")], capture_output=True, text=True,
+        env={"RDMASTAT_SYSFS": sysfs.root, "RDMASTAT_INTERVAL": "20ms"})
+    assert (result.returncode != 0, f"{ports} of 8" in result.stdout) == (drains, drains)
