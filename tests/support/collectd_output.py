@@ -10,7 +10,6 @@ _INSTANCE = re.compile(r"(?P<device>.+?)(?::(?P<port>[0-9]+)(?::(?P<netdev>.+))?
 _TAG = re.compile(r"@(priority|role|pci|severity|type|state|owner|pid|qp_type|check|source)=")
 _NOTIFICATION = re.compile(r"(?:^|, )(severity|host|plugin|plugin_instance|type|type_instance) = ")
 _LEVELS = {"OKAY": 0, "WARNING": 1, "FAILURE": 2}
-_LAST_FIELDS = {"devices", "ports_active", "value_count", "duration_us"}
 
 
 def _identify(plugin_instance, type_instance):
@@ -58,7 +57,7 @@ class Assembler:
         point.kinds[field] = kind
         point.interval = float(interval)
         self._lines.append(line)
-        self.complete = family == "collector" and _LAST_FIELDS <= point.fields.keys()
+        self.complete = (family, field) == ("collector", "duration_us")
 
     def add_notification(self, notification):
         """Adds it as the rdma_event that the binary would have written."""
