@@ -10,6 +10,7 @@ void read_source(Source& source, Channels& channels) {
   };
   clear_values();
   batch.failing = 0;
+  batch.values_at.reset();
   batch.is_absent = batch.is_stale = batch.includes_bound_sets = false;
   try {
     source.read(channels);
@@ -35,8 +36,9 @@ Instant Lane::run(Channels& channels, Callback<void(Instant)> on_answer) {
   bool has_answered = false;
   for (const std::shared_ptr<Reading>& reading : readings) {
     read_source(*reading->source, channels);
-    reading->at = Clock::now();
-    reading->duration = reading->at - std::exchange(now, reading->at);
+    const Instant before = std::exchange(now, Clock::now());
+    reading->at = reading->source->batch().values_at.value_or(now);
+    reading->duration = now - before;
     if (!has_answered && proves_firmware_answers(*reading)) {
       has_answered = true;
       on_answer(now);

@@ -21,6 +21,7 @@ struct Batch {
   bool is_absent = false;  // this host or driver does not have the interface
   bool is_stale = false;   // the device should be surveyed again
   bool includes_bound_sets = false;
+  std::optional<Instant> values_at;  // where the read went on for long after it had them
 };
 
 // One kind of data from one place. A constructor touches nothing. read() runs on one worker at a
