@@ -90,7 +90,7 @@ void die_of(int number) {
 }  // namespace rdmastat
 
 int main(int count, char** arguments) {
-  using namespace rdmastat;  // NOLINT(google-build-using-namespace)
+  using namespace rdmastat;
   // Telegraf's first trigger can come at once, and would kill us.
   mask_signals(SIG_BLOCK, {SIGHUP, SIGUSR1, SIGUSR2});
   std::signal(SIGPIPE, SIG_IGN);

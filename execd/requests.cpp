@@ -42,7 +42,7 @@ bool Requests::take_trigger() { return std::exchange(triggered_, false); }
 void Requests::read_input() {
   // As large as a pipe, so that one read merges every line. Not initialised, so that only the
   // part in use becomes resident.
-  std::array<char, 65536> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<char, 65536> bytes;
   const ssize_t size = ::read(input_, bytes.data(), bytes.size());
   if (size > 0) {
     if (std::memchr(bytes.data(), '\n', static_cast<std::size_t>(size)) != nullptr) {

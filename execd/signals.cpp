@@ -37,7 +37,7 @@ Signals::Signals(std::initializer_list<int> numbers) {
   if (!queue_) throw std::system_error(errno, std::generic_category(), "signalfd");
 }
 
-int Signals::take() {  // NOLINT(readability-make-member-function-const): empties the queue
+int Signals::take() {
   signalfd_siginfo signal{};
   return ::read(queue_.get(), &signal, sizeof signal) > 0 ? static_cast<int>(signal.ssi_signo) : 0;
 }
