@@ -67,6 +67,15 @@ Result<void> Ethtool::verify(const std::string& interface, std::uint64_t index,
   return {};
 }
 
+Result<std::size_t> Ethtool::count(const std::string& interface) {
+  alignas(ethtool_sset_info) std::array<char, sizeof(ethtool_sset_info) + sizeof(__u32)> buffer{};
+  auto* reply = reinterpret_cast<ethtool_sset_info*>(buffer.data());
+  reply->cmd = ETHTOOL_GSSET_INFO;
+  reply->sset_mask = 1U << ETH_SS_STATS;
+  // A driver without the set clears its bit, and leaves the count as it is.
+  return command(interface, reply).map([&] { return std::size_t{reply->data[0]}; });
+}
+
 Result<std::string_view> Ethtool::names(const std::string& interface) {
   const Result<void*> buffer = names_.get();
   if (!buffer) return fail(buffer.error());

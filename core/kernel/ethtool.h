@@ -21,6 +21,10 @@ class Ethtool {
   // So another namespace's sysfs, or a rename, never makes us read the wrong interface.
   Result<void> verify(const std::string& interface, std::uint64_t index, std::string_view address);
 
+  // How many statistics the driver has. Where that is 0, ask for neither names nor values: the
+  // kernel answers with a warning, which panic_on_warn makes fatal (ethtool_get_strings).
+  Result<std::size_t> count(const std::string& interface);
+
   // All names of the driver's statistics, kNameBytes each.
   Result<std::string_view> names(const std::string& interface);
 
