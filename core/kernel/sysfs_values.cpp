@@ -12,7 +12,7 @@ namespace {
 Result<std::uint64_t> parse_scaled(std::string_view text, std::string_view unit, double scale) {
   text = trim(text);
   const auto number = to_number<double>(take_until(text, ' '));
-  if (!number || !(*number > 0 && *number < 1e6) || !text.starts_with(unit)) {
+  if (!number || !(*number * scale >= 1 && *number < 1e6) || !text.starts_with(unit)) {
     return fail(EINVAL, "not a speed");
   }
   return static_cast<std::uint64_t>(std::llround(*number * scale));

@@ -44,6 +44,7 @@ TEST(SysfsValues, PcieSpeedsComeInOldAndNewSpellings) {
   EXPECT_EQ(outcome(parse_pcie_speed("16.0 GT/s PCIe\n")), 16'000U);
   EXPECT_EQ(outcome(parse_pcie_speed("8 GT/s\n")), 8000U);
   EXPECT_EQ(outcome(parse_pcie_speed("2.5 GT/s\n")), 2500U);
+  EXPECT_EQ(error_code(parse_pcie_speed("1e-4 GT/s\n")), EINVAL);
   EXPECT_EQ(error_code(parse_pcie_speed("Unknown speed\n")), ENODATA);
 }
 
