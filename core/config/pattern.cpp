@@ -5,35 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
+#include "config/regex_cost.h"
 #include "model/bounds.h"
 
 namespace rdmastat {
-namespace {
-
-// regcomp copies an expression for each repetition, so nested ones take memory without bound, and
-// a back-reference makes matching take exponential time.
-bool is_too_costly(const std::string& regex) {
-  constexpr double kMaxCopies = 256;
-  double copies = 1;
-  for (std::size_t i = 0; i < regex.size(); ++i) {
-    if (regex[i] == '\\') {
-      ++i;
-      if (i < regex.size() && regex[i] >= '1' && regex[i] <= '9') return true;
-    } else if (regex[i] == '+') {
-      copies *= 2;
-    } else if (regex[i] == '{') {
-      char* end = nullptr;
-      const unsigned long least = std::strtoul(&regex[i + 1], &end, 10);
-      const unsigned long most = *end == ',' ? std::strtoul(end + 1, nullptr, 10) : 0;
-      copies *= static_cast<double>(std::max(least, most)) + 1;
-    }
-  }
-  return copies > kMaxCopies;
-}
-
-}  // namespace
 
 Parsed<Pattern> Pattern::parse(const std::string& text) {
   if (text.empty()) return refuse("a glob or a /regex/");
@@ -47,7 +23,8 @@ Parsed<Pattern> Pattern::parse(const std::string& text) {
 
   const std::string source = text.substr(1, text.size() - 2);
   if (is_too_costly(source)) {
-    return refuse("a regex with fewer repetitions and no back-reference");
+    return refuse(
+        "a regex with fewer repetitions, none of what may be empty, and no back-reference");
   }
   auto regex = std::make_unique<regex_t>();
   if (const int status = ::regcomp(regex.get(), source.c_str(), REG_EXTENDED | REG_NOSUB)) {

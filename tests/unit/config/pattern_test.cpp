@@ -38,8 +38,17 @@ TEST(Pattern, SaysWhatIsWrongWithIt) {
 
 TEST(Pattern, RefusesARegexThatWouldTakeTimeOrMemoryWithoutBound) {
   for (const char* text :
-       {"/((a{999}){999}){999}/", "/a{,32000}/", "/a++++++++++++++++++++++++/", R"(/(a*)*\1/)"}) {
+       {"/((a{999}){999}){999}/", "/a{,32000}/", "/a++++++++++++++++++++++++/", R"(/(a*)\1/)"}) {
     EXPECT_THAT(objection_to(text), testing::HasSubstr("fewer repetitions")) << text;
+  }
+}
+
+TEST(Pattern, RefusesToRepeatWhatMayBeEmpty) {
+  for (const char* text : {"/^(a*)*/", "/(a$|)*/", "/(a?b{0,1})+/", R"(/(\b){30}/)", "/a**/"}) {
+    EXPECT_THAT(objection_to(text), testing::HasSubstr("what may be empty")) << text;
+  }
+  for (const char* text : {"/^(a*b)*$/", "/(a|b?c)+/", "/[(|]*[]*]*[[:digit:]|]*/", R"(/\(*\b/)"}) {
+    EXPECT_EQ(objection_to(text), "") << text;
   }
 }
 
