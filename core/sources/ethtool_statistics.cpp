@@ -111,6 +111,12 @@ class EthtoolSource : public Source {
   // the names were the same just before and just after, and no change of PFC was announced, which
   // rules out a change there and back.
   Result<void> read_statistics(Channels& channels) {
+    // Counting costs firmware commands, so it is done only until there have been names.
+    if (names_.empty()) {
+      const Result<std::size_t> count = channels.ethtool.count(interface_.name);
+      if (!count) return fail(count.error());
+      if (*count == 0) return fail(EOPNOTSUPP, "no statistics");
+    }
     constexpr int kAttempts = 3;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       channels.dcb_changes.heard_anything();
