@@ -29,6 +29,11 @@ class DeviceNotes {
     return hints_;
   }
 
+  bool has_netdev_hint(unsigned port) const {
+    const std::scoped_lock lock(mutex_);
+    return hints_.contains(port);
+  }
+
   // True if that is a change.
   bool set_netdev_hint(unsigned port, std::string_view name) {
     const std::scoped_lock lock(mutex_);

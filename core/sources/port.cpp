@@ -70,7 +70,9 @@ class PortSource : public DeviceSource {
         name == port_.netdev.name || std::ranges::any_of(port_.members, [&](const Member& member) {
           return member.interface.name == name;
         });
-    if (!is_known && !name.empty()) batch().is_stale |= notes().set_netdev_hint(port_.number, name);
+    // An earlier hint may name a VLAN above this interface, and must not outlive its truth.
+    if (name.empty() || (is_known && !notes().has_netdev_hint(port_.number))) return;
+    batch().is_stale |= notes().set_netdev_hint(port_.number, name);
   }
 
   // Most Ethernet drivers round the interface's speed to an InfiniBand rate (ib_get_eth_speed), so
