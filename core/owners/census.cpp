@@ -16,15 +16,15 @@ bool contains(const std::vector<Object>& objects, const Object& object) {
 
 void sort_and_merge(std::vector<Object>& objects) {
   if (!std::ranges::is_sorted(objects, {}, identity)) std::ranges::sort(objects, {}, identity);
-  const auto repeated = std::ranges::unique(objects, {}, identity);
-  objects.erase(repeated.begin(), repeated.end());
+  const auto same = [](const Object& a, const Object& b) { return identity(a) == identity(b); };
+  objects.erase(std::unique(objects.begin(), objects.end(), same), objects.end());
 }
 
 Result<std::vector<Object>> dump_objects(Netlink& netlink, const nldev::ResourceKind& kind,
                                          nldev::DeviceIndex device, std::span<const unsigned> ports,
                                          std::size_t expected) {
   std::vector<Object> objects;
-  objects.reserve(expected);
+  objects.reserve(std::min<std::size_t>(expected, 1 << 20));  // the count is only a claim
   const auto add = [&](const Attributes& entry) -> Result<void> {
     objects.push_back({.id = entry.number(kind.id).value_or(0),
                        .port = entry.number(nldev::kPortIndex).value_or(0),
