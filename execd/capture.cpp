@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -92,7 +93,9 @@ class TreeBuilder {
   Tree tree_;
 };
 
-Tree trace_one_collection(const Config& config) {
+Tree trace_one_collection(Config config) {
+  // There is no second collection for what comes late, and files are slower than netlink.
+  config.timeout = std::max<Duration>(config.timeout, std::chrono::seconds(10));
   const auto trace = std::make_shared<Trace>();
   LogOnlySink sink;
   Collector(config, trace).collect(sink);
