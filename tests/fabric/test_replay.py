@@ -1,0 +1,79 @@
+"""`--replay`: old captures, captures as mail delivers them, and files that are none."""
+
+import os
+
+import pytest
+
+from pci_tree import PATIENT
+from support.execd import once, run
+from support.paths import CHECKOUT
+
+FORMAT_1 = os.path.join(CHECKOUT, "tests/fixtures/lab-format-1.tree")
+LINK = "link target must be normalised and stay below sys/"
+PATH = "path must be normalised and start with sys/"
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    """The binary's TMPDIR."""
+    (tmp_path / "scratch").mkdir()
+    return tmp_path / "scratch"
+
+
+@pytest.mark.parametrize("change", [bytes, lambda text: text.rstrip(b"\n"),
+                                    lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")],
+                         ids=["as written", "no last newline", "from Windows"])
+def test_a_capture_of_format_1_always_replays_and_leaves_nothing(tmp_path, scratch, change):
+    with open(FORMAT_1, "rb") as file:
+        (tmp_path / "host.tree").write_bytes(change(file.read()))
+    seen = once("--replay", tmp_path / "host.tree", *PATIENT, env={"TMPDIR": scratch})
+    port = seen.one("rdma_port", device="mlx5_0", driver="mlx5", netdev="syn0p1").fields
+    assert [port[name] for name in ("state", "rate_bps", "rx_bytes", "cnp_sent")] == [
+        4, 100 * 10**9, 4000, 7]
+    assert seen.get("rdma_aer", "BadTLP", device="mlx5_0", severity="correctable") == 2
+    assert seen.get("rdma_ecn", "rpg_ai_rate", role="rp") == 5
+    assert os.listdir(scratch) == []
+
+
+@pytest.mark.parametrize("lines, cause", [
+    (["sys/a 1"], "no tab after the path"),
+    (["etc/passwd\tx"], PATH),
+    (["/sys/a\tx"], PATH),
+    (["sys/../escaped\tx"], PATH),
+    (["sys//a\tx"], PATH),
+    (["sys/a\0b\tx"], "zero byte"),
+    (["sys/" + "a" * 256 + "\tx"], "at most 255 bytes"),
+    (["sys/" + "a/" * 100 + "b\tx"], "64 levels"),
+    (["sys/a/\tx"], "a directory has no content"),
+    (["sys/a\t-> /etc"], LINK),
+    (["sys/a\t-> ../.."], LINK),
+    (["sys/a\t-> ../../sys/b"], LINK),
+    (["sys/a/b\t-> ../../escaped"], LINK),
+    (["sys/a/b/c\t-> ../../d", "sys/e\t-> a/b/c/../../../escaped"], LINK),
+    (["sys/a\t-> "], LINK),
+    (["sys/a\t-> b", "sys/a/c\tx"], "below an earlier entry"),
+    (["sys/a/c\tx", "sys/a\t-> b"], "an earlier entry lies below"),
+    (["sys/a\t1", "sys/a\t2"], "path given twice"),
+    (["sys/a\t!ENONSENSE"], "unknown errno"),
+    (["sys/a\tx\\"], "unknown escape"),
+    (["# rdmastat capture, format 2, written by rdmastat 9.0.0"], "reads only format 1"),
+], ids=lambda value: value[-1][:30].replace("\0", "") if isinstance(value, list) else "")
+def test_a_bad_line_is_named_and_nothing_is_written(tmp_path, scratch, lines, cause):
+    tree = tmp_path / "bad.tree"
+    tree.write_text("\n".join(["# a comment", "", *lines, ""]))
+    result = run("--once", "--replay", tree, env={"TMPDIR": scratch})
+    assert (result.returncode, result.stdout) == (2, "")
+    assert f"bad.tree:{2 + len(lines)}: " in result.stderr and cause in result.stderr
+    assert sorted(tmp_path.rglob("*")) == [tree, scratch]
+
+
+def test_a_file_that_cannot_be_laid_out_is_named_with_the_cause(tmp_path):
+    with open(tmp_path / "huge.tree", "wb") as huge:
+        huge.truncate(32 * 2**20 + 1)
+    for file, env, cause in [(tmp_path / "absent.tree", {}, "No such file"),
+                             (tmp_path, {}, "Is a directory"),
+                             (huge.name, {}, "32 MiB"),
+                             (FORMAT_1, {"TMPDIR": tmp_path / "absent"}, "TMPDIR")]:
+        result = run("--once", "--replay", file, env=env)
+        assert (result.returncode, result.stdout) == (2, "")
+        assert os.path.basename(file) in result.stderr and cause in result.stderr
