@@ -1,5 +1,8 @@
 #include "collect/lane.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace rdmastat {
 namespace {
 
@@ -44,7 +47,7 @@ Instant Lane::run(Channels& channels, Callback<void(Instant)> on_answer) {
       on_answer(now);
     }
   }
-  last_duration = now - begun;
+  usual_duration = std::min(now - begun, std::exchange(last_duration, now - begun));
   return now;
 }
 

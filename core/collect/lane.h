@@ -67,7 +67,9 @@ struct Lane {
 
   // The worker's while the lane is queued or running, else the collector's.
   Readings readings;
-  Duration last_duration = std::chrono::milliseconds(1);
+  Duration last_duration = Duration::max();
+  // The shorter of the last two, so that one spell off the processor does not count.
+  Duration usual_duration = std::chrono::milliseconds(1);
 
   // The collector's.
   std::optional<Readings> replacement;  // takes the place of `readings` once the lane is idle

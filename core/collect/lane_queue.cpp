@@ -42,7 +42,7 @@ std::size_t LaneQueue::Load::room_for(LaneKind kind) const {
 
 void LaneQueue::push(std::shared_ptr<Lane> lane) {
   Fifo& fifo = by_kind_[index_of(lane->kind)];
-  fifo.work += lane->last_duration;
+  fifo.work += lane->usual_duration;
   fifo.lanes.push_back(std::move(lane));
 }
 
@@ -50,7 +50,7 @@ std::shared_ptr<Lane> LaneQueue::pop(const Load& load) {
   for (std::size_t kind = 0; kind < kLaneKinds; ++kind) {
     Fifo& fifo = by_kind_[kind];
     if (fifo.size() == 0 || load.room_for(static_cast<LaneKind>(kind)) == 0) continue;
-    fifo.work -= fifo.lanes[fifo.next]->last_duration;
+    fifo.work -= fifo.lanes[fifo.next]->usual_duration;
     return std::move(fifo.lanes[fifo.next++]);
   }
   return nullptr;

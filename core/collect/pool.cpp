@@ -13,9 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kWorkPerWorker = 5ms;  // more than this is worth waking another for
-constexpr Duration kHeldUpAfter = 10ms;   // the queue then no longer counts on that worker
-constexpr Duration kQuietTick = 50ms;
+constexpr Duration kWorkPerWorker = 12ms;  // more than this is worth waking another for
+constexpr Duration kLongestTick = 50ms;
 
 // With the binary's two other threads this makes 16.
 std::size_t worker_limit() {
@@ -56,7 +55,7 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
       staff(now);
       const Instant end = awaited_fast_ > 0 ? wait.deadline : wait.slow_deadline;
       if (awaited_fast_ + awaited_slow_ == 0 || now >= end) break;
-      const Instant tick = now + (queue_.empty() ? kQuietTick : kHeldUpAfter);
+      const Instant tick = now + (queue_.empty() ? kLongestTick : tick_);
       if (finished_.wait_until(lock, std::min(end, tick)) == std::cv_status::no_timeout) continue;
       const Duration quiet = Clock::now() - progress_at_;
       lock.unlock();
@@ -101,7 +100,7 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
       if (takes_rtnl(lane->kind) && is_rtnl_jammed) continue;
       if (lane->leader && lane->leader->awaited_in != round_) continue;
       lane->state = Lane::State::kQueued;
-      if (!is_slow(lane->kind) || lane->last_duration <= slow_patience) {
+      if (!is_slow(lane->kind) || lane->usual_duration <= slow_patience) {
         lane->awaited_in = round_;
         ++awaited(*lane);
       }
@@ -156,16 +155,20 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
     Duration work = queue_.expected_work(running);
     std::size_t busy = 0;
     std::size_t waking = 0;
+    std::size_t held_up = 0;
     for (const std::shared_ptr<Worker>& worker : workers_) {
       if (!worker->lane) {
         waking += worker->is_asleep ? 0U : 1U;
-      } else if (age(*worker, now) < kHeldUpAfter && !is_slow(worker->lane->kind)) {
-        ++busy;
-        work += worker->expected;
+      } else if (!is_slow(worker->lane->kind) && worker->lane->awaited_in == round_) {
+        const bool is_held_up = age(*worker, now) >= tick_;
+        ++(is_held_up ? held_up : busy);
+        if (!is_held_up) work += worker->expected;
       }
     }
-    const std::size_t wanted =
-        std::min(busy + startable, static_cast<std::size_t>(work / kWorkPerWorker) + 1);
+    // Devices tend to hang together, so the workers double for as long as all are held up.
+    const std::size_t worth =
+        std::max(static_cast<std::size_t>(work / kWorkPerWorker) + 1, held_up);
+    const std::size_t wanted = std::min(busy + startable, worth);
     for (std::size_t count = busy + waking; count < wanted && add_worker(now);) ++count;
   }
 
@@ -213,7 +216,7 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
 
   Instant work(Worker& worker, Channels& channels, Lock& lock, Instant now) {
     Lane& lane = *worker.lane;
-    worker.expected = lane.last_duration;
+    worker.expected = lane.usual_duration;
     lane.started = now;
     lane.state = Lane::State::kRunning;
     const bool leads = !lane.followers.empty();
@@ -242,6 +245,8 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
   }
 
   const Duration timeout_;
+  // After this long in one lane, the queue no longer counts on a worker.
+  const Duration tick_ = std::clamp<Duration>(timeout_ / 64, 2ms, kLongestTick);
   const std::size_t limit_ = worker_limit();
 
   std::mutex mutex_;  // for all below; never held during a read
