@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from grafana import DIRECTORY, load, panels
+from support import execd
 from support.paths import CHECKOUT
 
 BOARDS = ("fleet", "port", "jobs")
@@ -115,3 +116,11 @@ def test_collectd_lacks_only_the_panels_that_need_text(board, text_panels):
                           for shape in ("telegraf", "collectd"))
     assert collectd == [title for title in telegraf if title not in text_panels]
     assert load(f"collectd-{board}")["annotations"]["list"] == []
+
+
+def test_the_port_dashboard_shows_every_health_check():
+    section = execd.run("reference", "metrics").stdout.split("## rdma_health")[1].split("\n## ")[0]
+    checks = set(re.findall(r"^\| `(\w+)`", section, re.MULTILINE)) - {"level"}
+    [panel] = [panel for panel in panels(load("telegraf-port"))
+               if panel["title"] == "Health checks"]
+    assert {target["alias"].split()[0] for target in panel["targets"]} == checks
