@@ -41,7 +41,14 @@ class Words {
 };
 
 void fuzz_flags(std::string_view input) {
-  const Words arguments("rdmastat\n" + std::string(input));
+  // Each unknown letter after a `-` costs a search for the nearest flag, and finds nothing new.
+  std::string text = "rdmastat";
+  while (!input.empty()) {
+    const std::string_view word = take_until(input, '\n');
+    const bool is_short_flags = word.starts_with('-') && !word.starts_with("--");
+    text.append("\n").append(is_short_flags ? word.substr(0, 3) : word);
+  }
+  const Words arguments(text);
   const CommandLine line = parse_command_line(arguments.get());
   if (!line.error.empty()) return require_clear_message(line.error);
   judge_options(line.options);
