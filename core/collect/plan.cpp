@@ -70,8 +70,9 @@ void Plan::add_interfaces(const Device& device, std::vector<Feed>& feeds) {
   for (const PortInfo& port : device.info->ports) {
     for (const Member& member : port.members) {
       const Interface& interface = member.interface;
-      const LaneSet& lanes = use(interfaces_[interface.directory.inode], interface, device,
-                                 [&] { return sources_of_interface(environment_, interface); });
+      const LaneSet& lanes = use(interfaces_[interface.directory.inode], interface, device, [&] {
+        return sources_of_interface(environment_, interface, device);
+      });
       append_feeds(feeds, lanes, {port_label(port.number), {"netdev", clean_name(interface.name)}});
     }
   }

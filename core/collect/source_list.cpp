@@ -63,10 +63,10 @@ PlannedSources sources_of_device(const SharedEnvironment& environment, Device& d
 }
 
 PlannedSources sources_of_interface(const SharedEnvironment& environment,
-                                    const Interface& interface) {
+                                    const Interface& interface, const Device& leader) {
   SourceList list(environment->config);
   list.add(kDirect, SourceId::kEthtool, make_link_file_source, environment, interface);
-  list.add(kLocked, SourceId::kEthtool, make_ethtool_source, environment, interface);
+  list.add(kLocked, SourceId::kEthtool, make_ethtool_source, environment, interface, leader.notes);
   list.add(kSlow, SourceId::kQos, make_ecn_switch_source, environment, interface);
   list.add(kSlow, SourceId::kEcn, make_ecn_source, environment, interface);
   if (environment->sysfs.is_live()) {

@@ -7,7 +7,7 @@ namespace rdmastat {
 
 PlannedSources sources_of_device(const SharedEnvironment& environment, Device& device);
 PlannedSources sources_of_interface(const SharedEnvironment& environment,
-                                    const Interface& interface);
+                                    const Interface& interface, const Device& leader);
 PlannedSources sources_of_pci_node(const SharedEnvironment& environment, const Directory& node,
                                    bool is_adapter);
 

@@ -43,13 +43,35 @@ class DeviceNotes {
     return true;
   }
 
+  // A port's rate and its interface's speed are two queries of one register, so the first is passed
+  // on. `interface` is the inode of its directory. An offer is taken once, and only while it is
+  // new.
+  void offer_speed(std::uint64_t interface, std::uint64_t speed) {
+    const std::scoped_lock lock(mutex_);
+    speeds_[interface] = {speed, Clock::now()};
+  }
+
+  std::optional<std::uint64_t> take_speed(std::uint64_t interface, Duration greatest_age) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = speeds_.find(interface);
+    if (found == speeds_.end()) return std::nullopt;
+    const SpeedOffer offer = std::exchange(found->second, {});
+    return Clock::now() - offer.at <= greatest_age ? offer.speed : std::nullopt;
+  }
+
   std::atomic<bool> is_set_up{false};        // `qp-counters` and `optional-counter` are dealt with
   std::atomic<bool> auto_mode_is_on{false};  // and it was asked for
 
  private:
+  struct SpeedOffer {
+    std::optional<std::uint64_t> speed{};
+    Instant at{};
+  };
+
   mutable std::mutex mutex_;
   std::map<unsigned, unsigned> bound_sets_;
   NetdevHints hints_;
+  std::map<std::uint64_t, SpeedOffer> speeds_;
 };
 
 // What a source of one device is made from.

@@ -16,9 +16,11 @@ namespace {
 
 class EthtoolSource : public Source {
  public:
-  EthtoolSource(SharedEnvironment environment, Interface interface)
+  EthtoolSource(SharedEnvironment environment, Interface interface,
+                std::shared_ptr<DeviceNotes> notes)
       : Source(std::move(environment)),
         interface_(std::move(interface)),
+        notes_(std::move(notes)),
         speed_path_(interface_.directory.path + "/speed") {
     lay_out("");
   }
@@ -35,7 +37,7 @@ class EthtoolSource : public Source {
       return;
     }
     has_worked_ = true;
-    take_speed(ethtool.speed_bps(interface_.name));
+    read_speed(ethtool);
     attempt(statistics_, "ethtool statistics", [&] { return read_statistics(channels); });
     // Until the driver's list is known, so is not what it lacks.
     if (names_.empty() && statistics_.is_failing) return;
@@ -69,6 +71,13 @@ class EthtoolSource : public Source {
   bool take_speed(const Result<std::uint64_t>& speed) {
     if (speed) set_value(link(), "speed_bps", *speed);
     return speed.has_value();
+  }
+
+  // A port that has just shown the speed which the interface last gave spares us the query.
+  void read_speed(Ethtool& ethtool) {
+    const Value offer = notes_->take_speed(interface_.directory.inode, config().timeout / 4);
+    if (!offer || queried_speed_ != *offer) queried_speed_ = ethtool.speed_bps(interface_.name);
+    take_speed(queried_speed_);
   }
 
   void lay_out(std::string_view names) {
@@ -171,7 +180,9 @@ class EthtoolSource : public Source {
   }
 
   Interface interface_;
+  std::shared_ptr<DeviceNotes> notes_;
   std::string speed_path_;
+  Result<std::uint64_t> queried_speed_ = fail(ENODATA, "not asked yet");
   bool has_worked_ = false;
   std::string names_;
   std::vector<StatisticMap::Route> routes_;
@@ -183,8 +194,9 @@ class EthtoolSource : public Source {
 
 }  // namespace
 
-SourcePointer make_ethtool_source(SharedEnvironment environment, const Interface& interface) {
-  return std::make_unique<EthtoolSource>(std::move(environment), interface);
+SourcePointer make_ethtool_source(SharedEnvironment environment, const Interface& interface,
+                                  std::shared_ptr<DeviceNotes> notes) {
+  return std::make_unique<EthtoolSource>(std::move(environment), interface, std::move(notes));
 }
 
 }  // namespace rdmastat

@@ -29,7 +29,8 @@ SourcePointer make_owner_source(const DeviceContext& context, std::shared_ptr<Ow
 
 // Of a physical network interface.
 SourcePointer make_link_file_source(SharedEnvironment environment, const Interface& interface);
-SourcePointer make_ethtool_source(SharedEnvironment environment, const Interface& interface);
+SourcePointer make_ethtool_source(SharedEnvironment environment, const Interface& interface,
+                                  std::shared_ptr<DeviceNotes> notes);
 SourcePointer make_pfc_source(SharedEnvironment environment, const Interface& interface);
 SourcePointer make_ecn_switch_source(SharedEnvironment environment, const Interface& interface);
 SourcePointer make_ecn_source(SharedEnvironment environment, const Interface& interface);

@@ -7,8 +7,8 @@ import re
 import pytest
 
 from ethtool_names import link_counters, link_fields, priority_counters, priority_fields
-from lab_tools import (HOSTS, OFTEN, PATIENT, both_hosts, by_tag, collect_all, eventually,
-                       give_distinct_values, parse_statistics, subset, tool)
+from lab_tools import (HOSTS, OFTEN, PATIENT, both_hosts, by_tag, collect_all, control,
+                       eventually, give_distinct_values, parse_statistics, subset, tool)
 from support import guest
 from support.execd import Execd, once
 from support.lab import in_lab, run_in_lab
@@ -123,6 +123,14 @@ def test_vport_counters_selection_failures_and_missing_interfaces():
             for family in ("link", "priority", "ethtool", "qos", "ecn"):
                 assert seen.find(f"rdma_{family}", device="ib") == []
             assert running.problems() == []
+
+        # The port's rate stands in for the query of the speed, but never for a changed one.
+        control("full", "ports/1/speed", 25000)
+        guest.link("bare", False)
+        for seen in collect_all(hosts):
+            assert seen.get("rdma_link", "speed_bps", device="full") == 25 * 10**9
+            assert seen.get("rdma_link", "speed_bps", device="bare") is None
+        guest.link("bare", True)
 
         guest.sh("dcb", "pfc", "set", "dev", "barep1", "prio-pfc", "3:off", "6:on")
         pfc = pfc_of("barep1")
