@@ -21,6 +21,8 @@ class CounterSetSource : public DeviceSource {
     count_ = 0;
     const Result<void> result = nldev::dump(netlink, nldev::kCounterSet, netlink_port(),
                                             [&](const Attributes& entry) { return take(entry); });
+    const Instant dumped_at = Clock::now();
+    batch().values_at = dumped_at;
     const bool is_cut_short = !result && result.error().code == EMSGSIZE;
     if (!result && !is_cut_short) {
       // Either the kernel is older than 5.3, or the device has just gone.
@@ -38,7 +40,7 @@ class CounterSetSource : public DeviceSource {
     }
     if (!ledger_) return;
     OwnerLookup lookup(environment());
-    ledger_->add(readings, Clock::now(), [&](const SetReading& reading) {
+    ledger_->add(readings, dumped_at, [&](const SetReading& reading) {
       return attribute_set(netlink, netlink_port().device, reading, lookup);
     });
     if (ledger_->write(batch().records, std::exchange(is_first_write_, false))) ++batch().layout;
