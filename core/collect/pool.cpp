@@ -2,43 +2,25 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
-#include <thread>
 
 #include "collect/lane_queue.h"
+#include "collect/worker_thread.h"
 
 namespace rdmastat {
 namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t kMostWorkers = 14;   // with the binary's two other threads, 16
 constexpr Duration kWorkPerWorker = 12ms;  // more than this is worth waking another for
 constexpr Duration kLongestTick = 50ms;
 
-// With the binary's two other threads this makes 16.
 std::size_t worker_limit() {
-  constexpr long kMostWorkers = 14;
   constexpr long kHostDescriptors = 16;
   const long affordable = (descriptor_limit() - kHostDescriptors) / Channels::kDescriptors;
-  return static_cast<std::size_t>(std::clamp(affordable, 1L, kMostWorkers));
+  return static_cast<std::size_t>(std::clamp(affordable, 1L, long{kMostWorkers}));
 }
-
-// A thread inherits the mask, so the host's signals never land on a worker.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -53,6 +35,10 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
     submit(lanes, wait.slow_deadline - progress_at_);
     for (Instant now = progress_at_;; now = Clock::now()) {
       staff(now);
+      if (to_wake_count_ > 0) {
+        unlock_and_wake(lock);
+        lock.lock();
+      }
       const Instant end = awaited_fast_ > 0 ? wait.deadline : wait.slow_deadline;
       if (awaited_fast_ + awaited_slow_ == 0 || now >= end) break;
       const Instant tick = now + (queue_.empty() ? kLongestTick : tick_);
@@ -71,12 +57,12 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
     {
       const Lock lock(mutex_);
       is_disbanded_ = true;
-      for (const std::shared_ptr<Worker>& worker : workers_) {
+      for (const std::shared_ptr<WorkerThread>& worker : workers_) {
         if (worker->lane) {
           worker->thread.detach();
         } else {
           idle.push_back(std::move(worker->thread));
-          worker->wakeup.notify_one();
+          worker->wake();
         }
       }
     }
@@ -86,13 +72,15 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Worker {
-    std::thread thread;
-    std::condition_variable wakeup;
-    bool is_asleep = false;
-    std::shared_ptr<Lane> lane;
-    Duration expected{};
-  };
+  // A thread that is woken under the mutex would only go back to sleep on it.
+  void unlock_and_wake(Lock& lock) {
+    const std::array<WorkerThread*, kMostWorkers> workers = to_wake_;
+    const std::size_t count = std::exchange(to_wake_count_, 0);
+    const bool must_wake_caller = std::exchange(must_wake_caller_, false);
+    lock.unlock();
+    for (WorkerThread* worker : std::span(workers).first(count)) worker->wake();
+    if (must_wake_caller) finished_.notify_one();
+  }
 
   void submit(const Lanes& lanes, Duration slow_patience) {
     const bool is_rtnl_jammed = load(progress_at_).is_rtnl_jammed();
@@ -128,13 +116,13 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
     return is_slow(lane.kind) ? awaited_slow_ : awaited_fast_;
   }
 
-  static Duration age(const Worker& worker, Instant now) {
+  static Duration age(const WorkerThread& worker, Instant now) {
     return worker.lane ? now - worker.lane->started.load() : Duration{};
   }
 
   LaneQueue::Load load(Instant now) const {
     LaneQueue::Load running(timeout_);
-    for (const std::shared_ptr<Worker>& worker : workers_) {
+    for (const std::shared_ptr<WorkerThread>& worker : workers_) {
       if (worker->lane) running.add(worker->lane->kind, age(*worker, now));
     }
     return running;
@@ -156,7 +144,7 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
     std::size_t busy = 0;
     std::size_t waking = 0;
     std::size_t held_up = 0;
-    for (const std::shared_ptr<Worker>& worker : workers_) {
+    for (const std::shared_ptr<WorkerThread>& worker : workers_) {
       if (!worker->lane) {
         waking += worker->is_asleep ? 0U : 1U;
       } else if (!is_slow(worker->lane->kind) && worker->lane->awaited_in == round_) {
@@ -173,19 +161,19 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
   }
 
   bool add_worker(Instant now) {
+    if (is_disbanded_ || to_wake_count_ == to_wake_.size()) return false;
     if (!asleep_.empty()) {
       // The last to fall asleep has its sockets open and its memory in the cache.
       asleep_.back()->is_asleep = false;
-      asleep_.back()->wakeup.notify_one();
+      to_wake_[to_wake_count_++] = asleep_.back();
       asleep_.pop_back();
       return true;
     }
-    if (is_disbanded_ || headcount(now) >= limit_) return false;
+    if (headcount(now) >= limit_) return false;
     try {
       workers_.reserve(workers_.size() + 1);
-      auto worker = std::make_shared<Worker>();
-      const SignalsBlocked blocked;
-      worker->thread = std::thread([crew = shared_from_this(), worker] { crew->serve(worker); });
+      auto worker = std::make_shared<WorkerThread>();
+      worker->start([crew = shared_from_this(), worker] { crew->serve(worker); });
       workers_.push_back(std::move(worker));
       return true;
     } catch (const std::exception&) {  // out of threads or memory: the others have to do
@@ -193,14 +181,14 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
     }
   }
 
-  void serve(const std::shared_ptr<Worker>& worker) {
+  void serve(const std::shared_ptr<WorkerThread>& worker) {
     Channels channels;
     Lock lock(mutex_);
     for (Instant now = Clock::now(); !is_disbanded_;) {
       if (headcount(now) > limit_) {  // it was stuck, and has been replaced
         worker->thread.detach();
         std::erase(workers_, worker);
-        return;
+        break;
       }
       worker->lane = queue_.pop(load(now));
       if (worker->lane) {
@@ -209,28 +197,32 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
       }
       worker->is_asleep = true;
       asleep_.push_back(worker.get());
-      worker->wakeup.wait(lock, [&] { return !worker->is_asleep || is_disbanded_; });
+      unlock_and_wake(lock);
+      worker->sleep();
+      lock.lock();
       now = Clock::now();
     }
+    unlock_and_wake(lock);
   }
 
-  Instant work(Worker& worker, Channels& channels, Lock& lock, Instant now) {
+  Instant work(WorkerThread& worker, Channels& channels, Lock& lock, Instant now) {
     Lane& lane = *worker.lane;
     worker.expected = lane.usual_duration;
     lane.started = now;
     lane.state = Lane::State::kRunning;
     const bool leads = !lane.followers.empty();
-    lock.unlock();
+    unlock_and_wake(lock);
     now = lane.run(channels, [&](Instant answered_at) {
       if (!leads) return;
-      const Lock inner(mutex_);
+      lock.lock();
       release_followers(lane);
       staff(answered_at);
+      unlock_and_wake(lock);
     });
     lock.lock();
     lane.state = Lane::State::kDone;
     progress_at_ = now;
-    if (lane.awaited_in == round_ && --awaited(lane) == 0) finished_.notify_one();
+    if (lane.awaited_in == round_ && --awaited(lane) == 0) must_wake_caller_ = true;
     const bool has_followers = release_followers(lane);
     worker.lane.reset();
     if (has_followers) staff(now);
@@ -252,8 +244,11 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
   std::mutex mutex_;  // for all below; never held during a read
   std::condition_variable finished_;
   LaneQueue queue_;
-  std::vector<std::shared_ptr<Worker>> workers_;
-  std::vector<Worker*> asleep_;
+  std::vector<std::shared_ptr<WorkerThread>> workers_;
+  std::vector<WorkerThread*> asleep_;
+  std::array<WorkerThread*, kMostWorkers> to_wake_{};
+  std::size_t to_wake_count_ = 0;
+  bool must_wake_caller_ = false;
   std::uint64_t round_ = 1;
   std::size_t awaited_fast_ = 0;
   std::size_t awaited_slow_ = 0;
