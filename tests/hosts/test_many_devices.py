@@ -18,7 +18,7 @@ def test_threads_and_descriptors_stay_bounded_with_256_devices(sysfs):
         for _ in range(5):
             collection = running.collect()
         usage = running.usage()
-    assert {point.tags["device"]: point.fields for point in collection.find("rdma_hw_counters")} == {
-        f"mlx5_{device}": counters(device) for device in range(256)}
+    seen = {point.tags["device"]: point.fields for point in collection.find("rdma_hw_counters")}
+    assert seen == {f"mlx5_{device}": counters(device) for device in range(256)}
     assert usage["threads"] <= 16 + 3
     assert usage["descriptors"] <= 1024 // 2 + 16

@@ -1,0 +1,59 @@
+"""Runs the parts of the benchmark that are named, or all, and prints one table."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+
+from bench import meters, native, report, scenes
+from support.lab import DEFAULT_KERNEL, run_in_lab
+from support.paths import BINARY, BUILD_DIR
+
+PEERS = ("prometheus-node-exporter", "collectd-core", "iproute2")
+
+
+def in_guest(scene, **arguments):
+    return run_in_lab(scene, arguments, timeout=1800)
+
+
+def measure_native(repeats):
+    with tempfile.TemporaryDirectory() as directory:
+        result = native.eight_devices(in_guest(scenes.files_of_a_device), directory, repeats)
+    return report.time_and_memory(result, "Native")
+
+
+PARTS = {
+    "lab": lambda repeats: report.eight_devices(in_guest(
+        scenes.eight_devices, repeats=repeats, library=meters.build_allocation_counter(BUILD_DIR))),
+    "native": measure_native,
+    "latency": lambda repeats: report.slow_firmware(
+        in_guest(scenes.slow_firmware, repeats=repeats)),
+    "scale": lambda repeats: report.many_devices(in_guest(scenes.many_devices, repeats=repeats)),
+    "qps": lambda repeats: report.many_queue_pairs(
+        in_guest(scenes.many_queue_pairs, repeats=repeats)),
+    "profile": lambda _repeats: report.profile(in_guest(scenes.profile)),
+}
+
+
+def versions():
+    peers = subprocess.check_output(["dpkg-query", "--show", *PEERS], text=True)
+    ours = subprocess.check_output([BINARY, "--version"], text=True)
+    return ", ".join(" ".join(line.split()) for line in (ours + peers).splitlines())
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--repeats", type=int, default=7, help="turns that each subject gets")
+    arguments = parser.parse_args()
+    if set(arguments.parts) - set(PARTS) or arguments.repeats < 1:
+        parser.error(f"expected at least 1 repeat, and parts among: {', '.join(PARTS)}")
+    rows = []
+    for part in arguments.parts or PARTS:
+        print(f"bench: {part}", file=sys.stderr)
+        rows += PARTS[part](arguments.repeats)
+    print(f"{versions()}; Linux {DEFAULT_KERNEL} in the lab. Ratios are the median of "
+          f"{arguments.repeats} turns, with the lowest and highest.\n\n{report.table(rows)}")
+
+
+main()

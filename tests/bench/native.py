@@ -1,0 +1,29 @@
+"""The comparison at the machine's own speed, on ordinary files that copy the lab's devices."""
+
+import os
+import subprocess
+
+from bench import meters, scenes
+from support.paths import CHECKOUT
+from support.sysfs import Link, Sysfs
+
+# Without netlink, the least work is one pread of every file.
+FLOOR = (("pread", "counters"), ("pread", "hw_counters"))
+
+
+def eight_devices(files, directory, repeats):
+    sysfs = Sysfs(os.path.join(directory, "sys"))
+    sysfs.write({"bus/pci/drivers/mlx5_core": {}})
+    driver = {"device/driver": Link("../../../../bus/pci/drivers/mlx5_core")}
+    for number in range(8):
+        sysfs.write(files | driver, f"class/infiniband/mlx5_{number}")
+    floor = os.path.join(directory, "lab-floor")
+    subprocess.run(["gcc", "-O2", "-o", floor, f"{CHECKOUT}/tests/lab/src/lab-floor.c"], check=True)
+
+    # collectd's plugin and the floor read only /sys, so each subject gets the tree there, in a
+    # mount namespace of its own.
+    wrapper = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /sys && exec "$@"', sysfs.root]
+    with scenes.all_subjects(interval=0.03, wrapper=wrapper) as subjects:
+        return scenes.compare(
+            subjects, lambda: meters.floor_ms(30, *FLOOR, wrapper=wrapper, program=floor),
+            repeats, rounds=60)

@@ -1,0 +1,122 @@
+"""Turns measurements into rows of a Markdown table: the measure, the figures, the target."""
+
+from statistics import median
+
+from bench.meters import ETHTOOL_NETLINK
+
+OURS, EVERY = "rdmastat", "rdmastat, every source"
+NODE, PLUGIN, STOCK = "node_exporter", "collectd, rdma", "collectd, infiniband"
+
+
+def ratios(upper, lower):
+    return [a / b for a, b in zip(upper, lower)]
+
+
+def spread(samples):
+    return f"{median(samples):.2f} ({min(samples):.2f} to {max(samples):.2f})"
+
+
+def ms(samples):
+    return f"{median(samples):.3g} ms" if median(samples) < 1000 else f"{median(samples):.0f} ms"
+
+
+def row(measure, figures, target="", is_met=None):
+    return measure, figures, target, {True: "met", False: "**missed**", None: ""}[is_met]
+
+
+def time_ratio(measure, upper, lower, target="", test=None):
+    samples = ratios(upper, lower)
+    return row(measure, f"{spread(samples)}; {ms(upper)} / {ms(lower)}", target,
+               test and test(median(samples)))
+
+
+def listed(queries):
+    return ", ".join(f"{kind} {calls:g}" for kind, calls in queries.items() if calls)
+
+
+def time_and_memory(result, label):
+    cpu, rss, values = result["cpu_ms"], result["rss_kib"], result["values"]
+    return [
+        row(f"{label}: values in a collection",
+            "; ".join(f"{name} {count}" for name, count in values.items())),
+        time_ratio(f"{label}: processor time, node_exporter / binary", cpu[NODE], cpu[OURS],
+                   "6 or more; aim 10", lambda ratio: ratio >= 6),
+        time_ratio(f"{label}: processor time, binary / floor", cpu[OURS], cpu["floor"],
+                   "aim 1.5 or less", lambda ratio: ratio <= 1.5),
+        time_ratio(f"{label}: processor time of collectd, rdma / infiniband", cpu[PLUGIN],
+                   cpu[STOCK], "1 or less", lambda ratio: ratio <= 1),
+        time_ratio(f"{label}: processor time, node_exporter / binary with every source", cpu[NODE],
+                   cpu[EVERY]),
+        row(f"{label}: resident memory, every source",
+            f"{rss[EVERY] / 1024:.1f} MiB; node_exporter {rss[NODE] / 1024:.1f} MiB",
+            "under half, and under 8 MiB", rss[EVERY] < min(rss[NODE] / 2, 8192)),
+    ]
+
+
+def eight_devices(result):
+    queries, calls, allocations = result["queries"], result["system_calls"], result["allocations"]
+    steady = {kind: count for kind, count in queries[EVERY].items() if kind not in ETHTOOL_NETLINK}
+    apart = {kind: queries[EVERY].get(kind, 0) for kind in ETHTOOL_NETLINK}
+    slow = {kind: count - queries[EVERY].get(kind, 0)
+            for kind, count in result["first_queries"].items()}
+    return [
+        row("Driver queries, every source", f"{sum(steady.values()):g} ({listed(steady)})",
+            "200 or fewer", sum(steady.values()) <= 200),
+        row("... and by ethtool netlink", listed(apart)),
+        row("... and in the first collection, with the slow families", listed(slow)),
+        row("Driver queries of the peers", "; ".join(
+            f"{name} {sum(queries[name].values()):.0f}" for name in (NODE, STOCK))),
+        row("System calls", "; ".join(f"{name} {count:.0f}" for name, count in calls.items()),
+            "260 or fewer", calls[OURS] <= 260),
+        row("Heap allocations, every source",
+            f"{sum(allocations)} in {len(allocations)} collections",
+            "0", sum(allocations) == 0),
+        *time_and_memory(result, "Lab"),
+    ]
+
+
+def slow_firmware(times):
+    return [
+        *(time_ratio(f"Elapsed at 1 ms a query, {sources}: 8 devices / 1", times[f"{sources}, 8"],
+                     times[f"{sources}, 1"], "1.5 or less", lambda ratio: ratio <= 1.5)
+          for sources in ("counters", "every source")),
+        time_ratio("Elapsed at 1 ms a query: node_exporter / binary", times["node_exporter, 8"],
+                   times["counters, 8"]),
+    ]
+
+
+def many_devices(result):
+    few, many, limited = result["25"], result["256"], result["256, limited"]
+    linear = 256 / 25
+    threads = max(many["threads"], limited["threads"])
+    return [
+        time_ratio("Processor time, every source: 256 devices / 25", many["cpu_ms"], few["cpu_ms"],
+                   f"linear: {linear}", lambda ratio: ratio <= linear),
+        row("Resident memory: 256 devices / 25",
+            f"{many['rss_kib'] / few['rss_kib']:.2f}; {many['rss_kib'] / 1024:.1f} MiB / "
+            f"{few['rss_kib'] / 1024:.1f} MiB", f"linear: {linear}",
+            many["rss_kib"] / few["rss_kib"] <= linear),
+        row("Threads at 256 devices", threads, "16 or fewer", threads <= 16),
+        row("256 devices under a limit of 1,024 descriptors",
+            f"{limited['values']} of {many['values']} values; "
+            f"{limited['descriptors']} descriptors; "
+            f"{spread(ratios(limited['cpu_ms'], many['cpu_ms']))} times the processor time",
+            "works", limited["values"] == many["values"]),
+    ]
+
+
+def many_queue_pairs(times):
+    labels = {"collector": "the collector's dump", "res": "`rdmastat res qp`"}
+    return [time_ratio(f"10,000 QPs of 100 jobs: {label} / `rdma resource show qp`", times[name],
+                       times["rdma"], "1 or less", lambda ratio: ratio <= 1)
+            for name, label in labels.items()]
+
+
+def profile(shares):
+    return [row("Lab: where the binary's processor time goes",
+                "; ".join(f"{place} {share:.0%}" for place, share in shares.items()))]
+
+
+def table(rows):
+    lines = [("Measure", "Figures", "Target", ""), ("---",) * 4, *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
