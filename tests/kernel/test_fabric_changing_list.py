@@ -11,14 +11,14 @@ PAUSES = {str(priority): 1000 + priority for priority in range(8)}
 ARGUMENTS = (*PATIENT, "--source", "ethtool", "--exclude-family", "source")
 
 # Moves PFC through the priorities, which keeps the length, and changes the length in between.
+# dcb 6.1 now and then ends with "Protocol error", so the test counts the changes that it sees.
 CHANGER = """
 while :; do
     for priority in 0 1 2 3 4 5 6 7; do
-        echo "pfc set dev syn0p1 prio-pfc all:off $priority:on"
-        sleep 0.03
+        dcb pfc set dev syn0p1 prio-pfc all:off "$priority:on"
     done
     ethtool -L syn0p1 combined $((1 + ++round % 3 * 4))
-done | dcb -b -
+done
 """
 
 

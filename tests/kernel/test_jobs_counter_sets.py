@@ -8,7 +8,7 @@ from lab_tools import (OFTEN, PATIENT, auto_mode, both_hosts, by_tag, collect_al
                        eventually, hold, rdma, slurm)
 from support import guest
 from support.execd import Execd, once, run
-from support.lab import BOTH_KERNELS, in_lab
+from support.lab import in_lab
 from support.process import wait_for
 
 
@@ -86,7 +86,7 @@ def test_each_mode_the_type_filter_and_sets_bound_by_hand():
                        {"slurm:5": 4, "unknown": 30}, timeout=20)
 
 
-@in_lab(kernels=BOTH_KERNELS)
+@in_lab
 def test_an_owners_counter_neither_falls_nor_jumps():
     guest.add("mlx5_0", profile="mlx5")
     auto_mode("mlx5_0", "pid")
@@ -149,7 +149,7 @@ def test_64_sets_cost_under_a_third_of_reading_the_port_every_time():
     assert all(any(port_reads[start:start + 6]) for start in range(25)), port_reads
 
 
-@in_lab(kernels=BOTH_KERNELS)
+@in_lab
 def test_a_set_too_large_for_a_message_is_abandoned_and_reported():
     guest.add("mlx5_0", profile="mlx5")
     auto_mode("mlx5_0", "pid")

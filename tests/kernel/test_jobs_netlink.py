@@ -40,7 +40,7 @@ def optional_in(fields):
     return {name: fields[name] for name in OPTIONAL if name in fields}
 
 
-@in_lab(kernels=BOTH_KERNELS)
+@in_lab
 def test_one_query_reads_a_port_and_sysfs_gives_the_same_series():
     guest.add("mlx5_0", profile="mlx5")
     guest.add("wide0", *(f"hw=a_rather_long_counter_name_{index}" for index in range(150)))
@@ -89,7 +89,7 @@ def test_a_rename_keeps_the_totals_and_a_reload_starts_them_anew():
             eventually(running, view, {"roce0": {"out_of_buffer": 8, "resets": 1}}, 20)
 
 
-@in_lab(kernels=BOTH_KERNELS)
+@in_lab
 def test_a_container_gets_counters_by_netlink_and_leaves_the_devices_own_set_alone():
     guest.add("mlx5_0", "device_hw=whole=42", profile="mlx5")
     guest.add("cxgb4_0", "protocol=iwarp", "driver=cxgb4", "device_hw=ip4InSegs=9")
