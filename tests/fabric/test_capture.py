@@ -7,11 +7,11 @@ import tempfile
 
 import pytest
 
-from pci_tree import (BEHIND_A_SWITCH, CARD, PATIENT, ROOT, add_device, add_function,
-                      add_netdev, aer, link, pcie, port, root_totals, stack)
 from support.execd import once, run
 from support.host import NOBODY
 from support.paths import BINARY, captures, shared
+from support.pci_tree import (BEHIND_A_SWITCH, CARD, PATIENT, ROOT, add_device, add_function,
+                              add_netdev, aer, link, pcie, port, root_totals, stack)
 from support.sysfs import FAILS, Sysfs, unpack
 
 

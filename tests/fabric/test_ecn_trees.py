@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from pci_tree import CARD, PATIENT, ROOT, add_adapter, collect
 from support.execd import Execd
 from support.paths import shared
+from support.pci_tree import CARD, PATIENT, ROOT, add_adapter, collect
 from support.sysfs import FAILS, Sysfs, unpack
 
 # The file in ecn/, the file in cc_params/, and a value that no other parameter has.

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pci_tree import (BEHIND_A_SWITCH, CARD, PATIENT, ROOT, SWITCH_DOWN, SWITCH_UP, add_adapter,
-                      add_function, aer, collect, pcie, root_totals)
 from support.execd import Execd
 from support.paths import shared
+from support.pci_tree import (BEHIND_A_SWITCH, CARD, PATIENT, ROOT, SWITCH_DOWN, SWITCH_UP,
+                              add_adapter, add_function, aer, collect, pcie, root_totals)
 from support.sysfs import unpack
 
 LONG_NAMES = {

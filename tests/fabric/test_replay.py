@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from pci_tree import PATIENT
 from support.execd import once, run
 from support.paths import CHECKOUT
+from support.pci_tree import PATIENT
 
 FORMAT_1 = os.path.join(CHECKOUT, "tests/fixtures/lab-format-1.tree")
 LINK = "link target must be normalised and stay below sys/"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pci_tree import (CARD, ROOT, add_adapter, add_device, add_function, add_netdev, aer, collect,
-                      link, pcie, port, stack)
 from support.execd import Execd
 from support.paths import shared
+from support.pci_tree import (CARD, ROOT, add_adapter, add_device, add_function, add_netdev, aer,
+                              collect, link, pcie, port, stack)
 from support.sysfs import FAILS, unpack
 
 SIBLING = "0000:13:00.1"

@@ -6,6 +6,7 @@
     collectd       Collectd, the real daemon behind the same interface as Execd
     influx         Influx, a real InfluxDB; it loads what a host recorded
     sysfs          fake sysfs trees, from a dict or a .tree file
+    pci_tree       the same with the kernel's layout of PCI functions and interfaces
     lab            @in_lab and run_in_lab(): a function in a fresh guest
     guest          in the guest: synthetic devices and commands
     trace          the files that a host opened and read

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from pci_tree import (BEHIND_A_SWITCH, CARD, ROOT, SWITCH_UP, add_adapter, add_device,
-                      add_function, add_netdev, aer, link, pcie, port, root_totals, stack)
+from support.pci_tree import (BEHIND_A_SWITCH, CARD, ROOT, SWITCH_UP, add_adapter, add_device,
+                              add_function, add_netdev, aer, link, pcie, port, root_totals, stack)
 
 SIBLING = "0000:13:00.1"
 DOWN = {"state": "1: DOWN", "phys_state": "2: Polling"}
