@@ -1,7 +1,9 @@
 // `rdmastat check`: two collections, and their findings.
 #include <fmt/format.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <thread>
 
 #include "collect/collector.h"
@@ -15,19 +17,41 @@ constexpr int kCannotTell = 3;
 constexpr auto kStatusNames =
     std::to_array<std::string_view>({"ok", "warning", "critical", "unknown"});
 
-// Counts what the last collection could judge.
+// Notes what the two collections could judge. One of them is enough for each thing.
 class CoverageSink : public Sink {
  public:
   void write(const Record& record) override {
+    const std::string device(record.label("device"));
     if (record.family == FamilyId::kCollector) devices = record.value("devices").value_or(0);
-    if (record.family == FamilyId::kHealth && !record.label("port").empty()) ++ports;
+    if (record.label("source") == "port") has_state_.try_emplace(device, false);
+    if (record.family == FamilyId::kPort && record.value("state")) has_state_[device] = true;
+    if (record.family != FamilyId::kHealth) return;
+    has_counted_ports_ |= device.empty();
+    if (!record.label("port").empty()) ports.emplace(device, record.label("port"));
   }
   void log(Severity severity, std::string_view message) override {
     if (severity != Severity::kInfo) print_log(severity, message);
   }
 
+  // Empty if nothing is in doubt.
+  std::string doubt(const Config& config) const {
+    if (!config.reads(SourceId::kHealth)) return "the source health is excluded";
+    if (devices == 0) return "no RDMA device was found";
+    for (const auto& [device, is_read] : has_state_) {
+      if (!is_read) return "the state of " + device + " cannot be read";
+    }
+    if (!has_counted_ports_ && config.thresholds[index_of(CheckId::kPortsMissing)]) {
+      return "the active ports cannot be counted";
+    }
+    return ports.empty() ? "no port could be judged" : "";
+  }
+
   std::uint64_t devices = 0;
-  std::uint64_t ports = 0;
+  std::set<std::pair<std::string, std::string>> ports;
+
+ private:
+  std::map<std::string, bool> has_state_;  // by device
+  bool has_counted_ports_ = false;
 };
 
 struct CheckReport {
@@ -37,31 +61,38 @@ struct CheckReport {
   std::string summary;
 };
 
-CheckReport examine(Config config) {
+// The options may be those of a service, which has many collections to go by.
+Config for_two_collections(Config config, Duration interval) {
   config.excluded_families.reset();
+  // Or a port with many counter sets would be read only once.
+  config.slow_interval = std::min(config.slow_interval, interval);
+  for (std::size_t id = 0; id < kChecks.size(); ++id) {
+    std::optional<double>& threshold = config.thresholds[id];
+    if (threshold && counts_collections(static_cast<CheckId>(id)))
+      threshold = std::min(*threshold, 2.0);
+  }
+  return config;
+}
+
+CheckReport examine(const Config& config) {
   const Duration interval = config.interval.value_or(std::chrono::seconds(1));
-  const bool is_judged = config.reads(SourceId::kHealth);
-  Collector collector(std::move(config));
+  Collector collector(for_two_collections(config, interval));
   CheckReport report;
   collector.collect(report.coverage);
   if (report.coverage.devices > 0) std::this_thread::sleep_for(interval);
-  report.coverage.ports = 0;
   collector.collect(report.coverage);
 
   report.findings = collector.findings();
+  const Level worst = report.findings.empty() ? Level::kFine : report.findings.front().level;
+  report.summary = worst == Level::kCritical ? "" : report.coverage.doubt(config);
+  report.level = report.summary.empty() ? static_cast<int>(worst) : kCannotTell;
   const auto counted = [](std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
   };
-  report.summary = fmt::format("{} on {} of {}", counted(report.findings.size(), "finding"),
-                               counted(report.coverage.ports, "port"),
-                               counted(report.coverage.devices, "device"));
-  if (!report.findings.empty()) {
-    report.level = static_cast<int>(report.findings.front().level);
-  } else if (report.coverage.ports == 0) {
-    report.level = kCannotTell;
-    report.summary =
-        report.coverage.devices == 0 ? "no RDMA device was found" : "no port could be judged";
-    if (!is_judged) report.summary = "the source health is excluded";
+  if (report.summary.empty()) {
+    report.summary = fmt::format("{} on {} of {}", counted(report.findings.size(), "finding"),
+                                 counted(report.coverage.ports.size(), "port"),
+                                 counted(report.coverage.devices, "device"));
   }
   return report;
 }
@@ -81,7 +112,7 @@ void print_check_json(const CheckReport& report) {
       {"status", kStatusNames[static_cast<std::size_t>(report.level)]},
       {"summary", report.summary},
       {"devices", report.coverage.devices},
-      {"ports", report.coverage.ports},
+      {"ports", report.coverage.ports.size()},
       {"findings", findings}};
   fmt::print("{}\n", document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
 }

@@ -30,13 +30,17 @@ std::string owner_of(const Record& record) {
   return owner;
 }
 
-void take_port(const Record& record, PortRow& port) {
+void take_port(const Record& record, const PortRow& before, PortRow& port) {
   port.state = record.value("state");
   port.rate_bps = record.value("rate_bps");
   port.rx_bytes = rate_of(record, {"rx_bytes"});
   port.tx_bytes = rate_of(record, {"tx_bytes"});
   port.cnps = rate_of(record, {"cnp_sent", "cnp_handled"});
   port.retransmits = retransmits_of(record);
+  // A port with many counter sets has its own counters read less often.
+  if (before.owners.empty() || port.cnps || port.retransmits) return;
+  port.cnps = before.cnps;
+  port.retransmits = before.retransmits;
 }
 
 void take_pauses(const Record& record, PortRow& port) {
@@ -84,7 +88,8 @@ void TopView::write(const Record& record) {
     return;
   }
   PortRow& port = rows.ports[*number];
-  if (record.family == FamilyId::kPort) take_port(record, port);
+  if (record.family == FamilyId::kPort)
+    take_port(record, earlier_[std::string(device)].ports[*number], port);
   if (record.family == FamilyId::kLink || record.family == FamilyId::kPriority)
     take_pauses(record, port);
   if (record.family == FamilyId::kOwnerCounters) take_owner_counters(record, port);

@@ -1,14 +1,9 @@
 #include "collect/collector.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "collect/inventory.h"
 #include "collect/plan.h"
 #include "collect/stalls.h"
 #include "health/health.h"
-#include "model/text.h"
 
 namespace rdmastat {
 
@@ -36,33 +31,18 @@ struct Collector::Parts {
     }
   }
 
-  Stall note_stall(Device& device, const Feed* stuck) {
-    const bool is_under_rtnl = stuck != nullptr && takes_rtnl(stuck->lane->kind);
-    if (std::exchange(device.was_stuck, stuck != nullptr) != (stuck != nullptr)) {
-      const std::string name = clean_name(device.name);
-      if (stuck == nullptr) {
-        journal.add(Severity::kInfo, name + ": answers again");
-      } else {
-        journal.warn(
-            fmt::format("{}: a read{} does not return; its values are left out until it does", name,
-                        is_under_rtnl ? " under the RTNL lock" : ""));
-      }
-    }
-    if (stuck == nullptr) return Stall::kNone;
-    return is_under_rtnl ? Stall::kUnderRtnl : Stall::kInDriver;
-  }
-
   void judge(const Calendar& calendar) {
-    const Stalls stalls(plan.lanes());
+    const Stalls stalls(plan.lanes(), config.timeout, calendar.steady);
     samples.clear();
     for (const std::unique_ptr<Device>& device : inventory.devices()) {
       const SeriesTable& table = device->series.table();
-      samples.push_back({device->life, device->name, device->info, table.records(), table.layout(),
-                         note_stall(*device, stalls.stuck_feed(*device))});
+      const Stall stall = stalls.of(*device);
+      device->stall_log.note(device->name, stall, journal);
+      samples.push_back(
+          {device->life, device->name, device->info, table.records(), table.layout(), stall});
     }
     if (!config.reads(SourceId::kHealth)) return;
-    for (const std::uint64_t life : inventory.deselected()) health.forget(life);
-    health.judge(samples, plan.host_series().records(), calendar.steady);
+    health.judge(samples, plan.host_series().records(), inventory.deselected(), calendar.steady);
   }
 
   void write(Sink& sink, const Calendar& calendar, Instant begun) {

@@ -5,6 +5,7 @@
 
 #include "collect/device_series.h"
 #include "collect/lane_set.h"
+#include "collect/stall_log.h"
 #include "sources/sources.h"
 
 namespace rdmastat {
@@ -31,7 +32,7 @@ struct Device {
   std::shared_ptr<OwnerMemory> owner_memory;
 
   DeviceSeries series;
-  bool was_stuck = false;
+  StallLog stall_log;
 };
 
 // Sorted by name.

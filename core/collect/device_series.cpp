@@ -15,8 +15,12 @@ void DeviceSeries::set_plan(const std::string& name, std::shared_ptr<const Devic
   info_ = std::move(info);
   bound_layout_ = 0;
   if (!info_) return;
+  // A driver that is unloading takes its ports away first.
   std::erase_if(ports_, [&](const auto& entry) {
-    return !std::ranges::binary_search(info_->ports, entry.first, {}, &PortInfo::number);
+    const auto& [number, port] = entry;
+    if (std::ranges::binary_search(info_->ports, number, {}, &PortInfo::number)) return false;
+    earlier_[number] = port.resets() + 1;
+    return true;
   });
   for (const PortInfo& port : info_->ports) {
     ports_.try_emplace(port.number, table_, port.number, earlier_[port.number]);

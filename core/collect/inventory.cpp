@@ -190,6 +190,8 @@ bool Inventory::take_survey(Device& device) {
     return true;
   }
   if (found.index) device.index = found.index;
+  // pci_iov_remove_virtfn unlinks `physfn` before it removes the driver.
+  found.is_virtual |= device.info && device.info->is_virtual;
   if (!found.is_complete) device.survey_due_at = {};
   if (device.info && *device.info == found) return false;
   device.info = std::make_shared<const DeviceInfo>(std::move(found));

@@ -20,6 +20,11 @@ class Journal {
     }
   }
 
+  // Even if it has been said before.
+  void repeat(Severity severity, std::string message) {
+    pending_.emplace_back(severity, std::move(message));
+  }
+
   void warn(std::string message) { add(Severity::kWarning, std::move(message)); }
 
   void flush(Sink& sink) {

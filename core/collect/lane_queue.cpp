@@ -7,7 +7,7 @@ namespace {
 
 struct Admission {
   std::size_t at_once;
-  double patience;  // in timeouts: after this long, a running lane no longer keeps others waiting
+  double patience;  // in timeouts: this long overdue, a lane no longer keeps others waiting
 };
 
 // RTNL serves one caller at a time anyway, and more waiters would only delay the host's own work.
@@ -26,9 +26,9 @@ constexpr std::size_t kMostUnderRtnl = 8;
 
 }  // namespace
 
-void LaneQueue::Load::add(LaneKind kind, Duration age) {
+void LaneQueue::Load::add(LaneKind kind, Duration age, Duration usual) {
   if (takes_rtnl(kind)) ++under_rtnl_;
-  if (age >= timeout_ * kAdmission[index_of(kind)].patience) return;
+  if (age - 2 * usual >= timeout_ * kAdmission[index_of(kind)].patience) return;
   ++recent_[index_of(takes_rtnl(kind) ? LaneKind::kLocked : kind)];
 }
 
@@ -50,6 +50,12 @@ std::shared_ptr<Lane> LaneQueue::pop(const Load& load) {
   for (std::size_t kind = 0; kind < kLaneKinds; ++kind) {
     Fifo& fifo = by_kind_[kind];
     if (fifo.size() == 0 || load.room_for(static_cast<LaneKind>(kind)) == 0) continue;
+    if (takes_rtnl(static_cast<LaneKind>(kind))) {
+      // Where a collection has no time for all, they take turns.
+      const auto waiting = std::span(fifo.lanes).subspan(fifo.next);
+      const auto last_start = [](const auto& lane) { return lane->started.load(); };
+      std::swap(waiting.front(), *std::ranges::min_element(waiting, {}, last_start));
+    }
     fifo.work -= fifo.lanes[fifo.next]->usual_duration;
     return std::move(fifo.lanes[fifo.next++]);
   }

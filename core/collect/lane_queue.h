@@ -13,7 +13,7 @@ class LaneQueue {
   class Load {
    public:
     explicit Load(Duration timeout) : timeout_(timeout) {}
-    void add(LaneKind kind, Duration age);
+    void add(LaneKind kind, Duration age, Duration usual);
 
     // How many more of this kind may start.
     std::size_t room_for(LaneKind kind) const;

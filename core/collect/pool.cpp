@@ -123,7 +123,7 @@ class Pool::Crew : public std::enable_shared_from_this<Crew> {
   LaneQueue::Load load(Instant now) const {
     LaneQueue::Load running(timeout_);
     for (const std::shared_ptr<WorkerThread>& worker : workers_) {
-      if (worker->lane) running.add(worker->lane->kind, age(*worker, now));
+      if (worker->lane) running.add(worker->lane->kind, age(*worker, now), worker->expected);
     }
     return running;
   }

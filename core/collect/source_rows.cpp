@@ -1,5 +1,7 @@
 #include "collect/source_rows.h"
 
+#include <utility>
+
 namespace rdmastat {
 namespace {
 
@@ -43,7 +45,8 @@ void SourceRows::update(const std::vector<Feed>& feeds, Instant now) {
   }
   for (std::size_t id = 0; id < states.size(); ++id) {
     const SourceState& state = states[id];
-    if (!state.is_fresh && !state.is_stalled) continue;
+    const bool was_stalled = std::exchange(were_stalled_[id], state.is_stalled);
+    if (!state.is_fresh && !state.is_stalled && !was_stalled) continue;
     Series& row = *rows_[id];
     row.put(kOkPlace, !state.is_stalled && state.failing == 0 ? 1 : 0, now);
     row.put(kStalledPlace, state.is_stalled ? 1 : 0, now);

@@ -2,7 +2,7 @@
 
 namespace rdmastat {
 
-Stalls::Stalls(const Lanes& lanes) {
+Stalls::Stalls(const Lanes& lanes, Duration timeout, Instant now) : started_by_(now - timeout / 3) {
   Instant last_answer{};
   for (const std::shared_ptr<Lane>& lane : lanes) {
     if (!takes_rtnl(lane->kind)) continue;
@@ -18,14 +18,17 @@ Stalls::Stalls(const Lanes& lanes) {
   is_rtnl_free_ = first_under_rtnl_ != nullptr && last_answer > first_under_rtnl_->started.load();
 }
 
-const Feed* Stalls::stuck_feed(const Device& device) const {
+Stall Stalls::of(const Device& device) const {
   for (const Feed& feed : device.series.table().feeds()) {
     const Lane& lane = *feed.lane;
     // A dump can be slow on a device that is well.
-    if (lane.outcome != Outcome::kStuck || lane.kind == LaneKind::kDump) continue;
-    if (!takes_rtnl(lane.kind) || is_rtnl_free_ || &lane == first_under_rtnl_) return &feed;
+    if (lane.outcome != Outcome::kStuck || lane.kind == LaneKind::kDump ||
+        lane.started.load() > started_by_)
+      continue;
+    if (!takes_rtnl(lane.kind)) return Stall::kInDriver;
+    if (is_rtnl_free_ || &lane == first_under_rtnl_) return Stall::kUnderRtnl;
   }
-  return nullptr;
+  return Stall::kNone;
 }
 
 }  // namespace rdmastat

@@ -5,15 +5,16 @@
 namespace rdmastat {
 
 // Tells which devices are to blame for the reads that are stuck. Every caller waits behind the one
-// that holds RTNL, so of those only the first counts, unless others got through.
+// that holds RTNL, so of those only the first counts, unless others got through. Nor does a read
+// count that was started only shortly before the deadline.
 class Stalls {
  public:
-  explicit Stalls(const Lanes& lanes);
+  Stalls(const Lanes& lanes, Duration timeout, Instant now);
 
-  // Null if the device answers.
-  const Feed* stuck_feed(const Device& device) const;
+  Stall of(const Device& device) const;
 
  private:
+  Instant started_by_;
   const Lane* first_under_rtnl_ = nullptr;
   bool is_rtnl_free_ = false;
 };

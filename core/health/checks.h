@@ -18,7 +18,8 @@ void check_rate_degraded(const PortFacts& facts, double share, Verdict& verdict)
 void check_link_errors(const PortFacts& facts, double bit_error_rate, Verdict& verdict);
 void check_counter_saturated(const PortFacts& facts, double count, Verdict& verdict);
 
-// Of a port's traffic.
+// Of a port's traffic. slide_window() adds a rise to earlier ones, which fade past one second.
+Rise slide_window(Rise window, Rise rise);
 void check_pfc_pause(const PortFacts& facts, double share, Verdict& verdict);
 void check_lossless_drop(const PortFacts& facts, double rate, Verdict& verdict);
 void check_retransmits(const PortFacts& facts, double rate, Verdict& verdict);
@@ -29,7 +30,7 @@ void check_pcie_degraded(const Record& link, double share, Verdict& verdict);
 void check_pcie_errors(const PciChain& chain, std::span<const Record* const> errors, double rate,
                        Verdict& verdict);
 
-enum class Stall : std::uint8_t { kNone, kInDriver, kUnderRtnl };
+enum class Stall : std::uint8_t { kNone, kInDriver, kUnderRtnl, kOnlyErrors };
 void check_source_stalled(Stall stall, Verdict& verdict);
 
 // Of the host.

@@ -59,11 +59,11 @@ void check_pcie_errors(const PciChain& chain, std::span<const Record* const> err
 void check_source_stalled(Stall stall, Verdict& verdict) {
   verdict.is_known = true;
   if (stall == Stall::kNone) return;
-  verdict.raise(
-      Level::kCritical, 1, nullptr, "does not answer within the timeout; {}",
-      stall == Stall::kInDriver
-          ? "look for firmware command timeouts in the kernel's log"
-          : "it or something else holds the RTNL lock, so look for hung tasks in the kernel's log");
+  verdict.raise(Level::kCritical, 1, nullptr, "{}; look for {} in the kernel's log",
+                stall == Stall::kOnlyErrors ? "answers only with errors"
+                                            : "does not answer within the timeout",
+                stall == Stall::kUnderRtnl ? "the task that holds the RTNL lock"
+                                           : "failed firmware commands");
 }
 
 void check_ports_missing(std::span<const PortCount> counts, std::string_view gone_devices,

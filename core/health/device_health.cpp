@@ -11,14 +11,20 @@ void DeviceHealth::judge(const DeviceSample& sample, std::span<const Record* con
   if (sample.life != life_ || sample.layout != layout_ || sample.info != info_ || !is_described_) {
     describe(sample, court.config);
   }
+  Stall stall = sample.stall;
+  if (is_described_) {
+    // The link and its errors are the physical function's, which has a line of its own.
+    if (!info_->is_virtual) judge_pcie(sample.records, above, court);
+    learn_owners(sample.records);
+    settings_.compare(sample.records, court);
+    const bool is_query_failing = port_source_ != nullptr && port_source_->value("failing") > 0U;
+    for (auto& [number, port] : ports_) port.judge(court, owners_, is_query_failing);
+    const auto is_failing = [](const auto& entry) { return entry.second.is_failing(); };
+    if (stall == Stall::kNone && !ports_.empty() && std::ranges::all_of(ports_, is_failing))
+      stall = Stall::kOnlyErrors;
+  }
   line_.judge(court, CheckId::kSourceStalled,
-              [&](double, Verdict& verdict) { check_source_stalled(sample.stall, verdict); });
-  if (!is_described_) return;
-  // The link and its errors are the physical function's, which has a line of its own.
-  if (!info_->is_virtual) judge_pcie(sample.records, above, court);
-  learn_owners(sample.records);
-  settings_.compare(sample.records, court);
-  for (auto& [number, port] : ports_) port.judge(court, owners_);
+              [&](double, Verdict& verdict) { check_source_stalled(stall, verdict); });
 }
 
 void DeviceHealth::describe(const DeviceSample& sample, const Config& config) {
@@ -43,8 +49,10 @@ void DeviceHealth::describe(const DeviceSample& sample, const Config& config) {
   }
   absent_ports_ = std::move(earlier);
   aer_.clear();
+  port_source_ = nullptr;
   for (const Record* record : sample.records) {
     if (record->family == FamilyId::kAer) aer_.push_back(record);
+    if (record->label("source") == "port") port_source_ = record;
     const auto number = to_number<unsigned>(record->label("port"));
     if (number && ports_.contains(*number)) ports_[*number].add_record(*record);
   }

@@ -47,6 +47,7 @@ class DeviceHealth {
   std::map<unsigned, PortHealth> ports_;
   std::map<unsigned, PortHealth> absent_ports_;
   std::vector<const Record*> aer_;
+  const Record* port_source_ = nullptr;                    // its rdma_source line
   std::map<std::string, Record, std::less<>> pcie_links_;  // the last reading of each
   std::string owners_;
   Settings settings_;

@@ -11,7 +11,8 @@ namespace {
 // do not do for real adapters: when one is lost, a reload gives its name to the next.
 int likeness(const DeviceInfo& now, const DeviceInfo& before) {
   if (!before.hardware.empty() && now.hardware == before.hardware) return 3;
-  if (before.pci_function.empty() && now.name == before.name) return 2;
+  const bool are_both_on_pci = !before.pci_function.empty() && !now.pci_function.empty();
+  if (!are_both_on_pci && now.name == before.name) return 2;
   const bool has_guid = before.guid.find_first_not_of("0:") != std::string::npos;
   return has_guid && now.guid == before.guid ? 1 : 0;
 }
@@ -34,49 +35,61 @@ Health::Health(const Config& config) : court_(config) {
 }
 
 void Health::judge(std::span<const DeviceSample> samples, std::span<const Record* const> above,
-                   Instant now) {
+                   std::span<const std::uint64_t> deselected, Instant now) {
   court_.now = now;
   court_.events.clear();
-  note_departures(samples);
+  note_departures(samples, deselected);
   for (const DeviceSample& sample : samples) health_of(sample).judge(sample, above, court_);
   forget_bonded(samples);
   judge_host();
 }
 
-void Health::note_departures(std::span<const DeviceSample> samples) {
+void Health::note_departures(std::span<const DeviceSample> samples,
+                             std::span<const std::uint64_t> deselected) {
   const auto is_known = [&](const DeviceSample& sample) { return present_.contains(sample.life); };
   if (std::ranges::count_if(samples, is_known) == std::ssize(present_)) return;
+  const std::uint64_t newest_life = present_.rbegin()->first;
   for (auto entry = present_.begin(); entry != present_.end();) {
-    if (std::ranges::count(samples, entry->first, &DeviceSample::life) > 0) {
+    auto& [life, health] = *entry;
+    if (std::ranges::count(samples, life, &DeviceSample::life) > 0) {
       ++entry;
       continue;
     }
     // Virtual functions come and go with the jobs that use them.
-    const DeviceInfo* info = entry->second.info();
-    if (info != nullptr && !info->is_virtual && gone_.size() < kMaxDevices) {
-      gone_.push_back(std::move(entry->second));
+    const bool is_missed = health.info() != nullptr && !health.info()->is_virtual &&
+                           std::ranges::count(deselected, life) == 0;
+    if (is_missed && gone_.size() < kMaxDevices) {
+      gone_.push_back({std::move(health), newest_life});
+    } else {
+      health.for_each_line([&](HealthLine& line) { line.withdraw(court_); });
     }
+    returned_.erase(life);
     entry = present_.erase(entry);
   }
 }
 
-// A device that returns goes on with what is known of it, under whatever name.
+// A device that returns goes on with what is known of it, under whatever name. Its first survey
+// may come too early to tell, so each new one counts.
 DeviceHealth& Health::health_of(const DeviceSample& sample) {
   DeviceHealth& health = present_[sample.life];
-  if (health.info() != nullptr || !sample.info) return health;
-  const auto score = [&](const DeviceHealth& gone) { return likeness(*sample.info, *gone.info()); };
+  if (!sample.info || health.info() == sample.info.get() || returned_.contains(sample.life))
+    return health;
+  const auto score = [&](const Gone& gone) {
+    return sample.life > gone.newest_life ? likeness(*sample.info, *gone.health.info()) : 0;
+  };
   const auto earlier = std::ranges::max_element(gone_, {}, score);
   if (earlier != gone_.end() && score(*earlier) > 0) {
-    health = std::move(*earlier);
+    health = std::move(earlier->health);
     gone_.erase(earlier);
+    returned_.insert(sample.life);
   }
   return health;
 }
 
 void Health::forget_bonded(std::span<const DeviceSample> samples) {
-  std::erase_if(gone_, [&](const DeviceHealth& gone) {
+  std::erase_if(gone_, [&](const Gone& gone) {
     return std::ranges::any_of(samples, [&](const DeviceSample& sample) {
-      return sample.info && has_taken_in(*sample.info, *gone.info());
+      return sample.info && has_taken_in(*sample.info, *gone.health.info());
     });
   });
 }
@@ -86,12 +99,12 @@ void Health::judge_host() {
   for (const auto& [life, device] : present_) device.count_ports(counts_);
   constexpr std::size_t kLongestList = 100;
   gone_names_.clear();
-  for (const DeviceHealth& device : gone_) {
+  for (const Gone& gone : gone_) {
     if (gone_names_.size() > kLongestList) {
       gone_names_ += " and more";
       break;
     }
-    gone_names_.append(gone_names_.empty() ? "" : ", ").append(device.name());
+    gone_names_.append(gone_names_.empty() ? "" : ", ").append(gone.health.name());
   }
   host_.judge(court_, CheckId::kPortsMissing, [&](double, Verdict& verdict) {
     check_ports_missing(counts_, gone_names_, verdict);

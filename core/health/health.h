@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <memory>
+#include <set>
 
 #include "health/device_health.h"
 
@@ -12,12 +12,10 @@ class Health {
  public:
   explicit Health(const Config& config);
 
-  // `above` are the rdma_aer records of bridges and root ports.
+  // `above` are the rdma_aer records of bridges and root ports. `deselected` are the lives of
+  // devices that are no longer to be read, and so are not missing.
   void judge(std::span<const DeviceSample> samples, std::span<const Record* const> above,
-             Instant now);
-
-  // For a device that is no longer to be read, and so is not missing.
-  void forget(std::uint64_t life) { present_.erase(life); }
+             std::span<const std::uint64_t> deselected, Instant now);
 
   // The rdma_health and rdma_event records of the last judge().
   void for_each_record(Callback<void(Record&)> visit);
@@ -25,7 +23,13 @@ class Health {
   std::vector<Finding> findings();
 
  private:
-  void note_departures(std::span<const DeviceSample> samples);
+  struct Gone {
+    DeviceHealth health;
+    std::uint64_t newest_life;  // of those that were here beside it; none of them can be its return
+  };
+
+  void note_departures(std::span<const DeviceSample> samples,
+                       std::span<const std::uint64_t> deselected);
   DeviceHealth& health_of(const DeviceSample& sample);
   void forget_bonded(std::span<const DeviceSample> samples);
   void judge_host();
@@ -33,8 +37,9 @@ class Health {
 
   Court court_;
   std::map<std::uint64_t, DeviceHealth> present_;  // by life
-  std::vector<DeviceHealth> gone_;
-  std::vector<PortCount> counts_;  // by `expect-ports`
+  std::vector<Gone> gone_;
+  std::set<std::uint64_t> returned_;  // the lives that have taken the place of one
+  std::vector<PortCount> counts_;     // by `expect-ports`
   std::string gone_names_;
   HealthLine host_;
 };

@@ -4,29 +4,22 @@
 #include <cmath>
 
 namespace rdmastat {
-namespace {
-
-bool counts_collections(CheckId id) {
-  return id == CheckId::kPortsMissing || id == CheckId::kPortDown || id == CheckId::kSourceStalled;
-}
-
-}  // namespace
 
 void HealthLine::take_verdict(Court& court, CheckId id, double threshold) {
   Alarm& alarm = alarms_[id];
   const unsigned streak = counts_collections(id) ? static_cast<unsigned>(std::ceil(threshold)) : 1;
-  if (alarm.update(court.verdict, streak)) court.events.add(finding(id, alarm));
+  if (alarm.update(court.verdict, streak)) court.events.add(finding(id, alarm, alarm.level()));
   record_.fields[index_of(id)].value = alarm.value();
 }
 
-Finding HealthLine::finding(CheckId id, const Alarm& alarm) const {
+Finding HealthLine::finding(CheckId id, const Alarm& alarm, Level level) const {
   Record tagged{.labels = record_.labels};
   tagged.set_label("netdev", alarm.netdev());
   tagged.set_label("priority", alarm.priority());
-  const std::string text = alarm.level() != Level::kFine
+  const std::string text = level != Level::kFine
                                ? alarm.text()
                                : std::string(kChecks[index_of(id)].name) + " has cleared";
-  return {id, alarm.level(), tagged.labels, place_of(tagged.labels) + ": " + text};
+  return {id, level, tagged.labels, place_of(tagged.labels) + ": " + text};
 }
 
 Record& HealthLine::record() {
@@ -36,9 +29,15 @@ Record& HealthLine::record() {
   return record_;
 }
 
+void HealthLine::withdraw(Court& court) const {
+  for (const auto& [id, alarm] : alarms_) {
+    if (alarm.level() != Level::kFine) court.events.add(finding(id, alarm, Level::kFine));
+  }
+}
+
 void HealthLine::add_findings(std::vector<Finding>& findings) const {
   for (const auto& [id, alarm] : alarms_) {
-    if (alarm.level() != Level::kFine) findings.push_back(finding(id, alarm));
+    if (alarm.level() != Level::kFine) findings.push_back(finding(id, alarm, alarm.level()));
   }
 }
 

@@ -36,11 +36,14 @@ class HealthLine {
   // The line after all of its checks. It has no values if none of them could tell.
   Record& record();
 
+  // For a subject that is no longer watched: an event clears each level that stands.
+  void withdraw(Court& court) const;
+
   void add_findings(std::vector<Finding>& findings) const;
 
  private:
   void take_verdict(Court& court, CheckId id, double threshold);
-  Finding finding(CheckId id, const Alarm& alarm) const;
+  Finding finding(CheckId id, const Alarm& alarm, Level level) const;
 
   Record record_ = make_record(FamilyId::kHealth);
   std::map<CheckId, Alarm> alarms_;

@@ -23,7 +23,7 @@ void check_port_down(const PortFacts& facts, Verdict& verdict) {
   if (!state || is_active(*state)) return;
   const bool has_link = *state == kPortInit || *state == kPortArmed;
   const std::string_view step = has_link ? "check the subnet manager" : kInspectLink;
-  if (facts.was_active) {
+  if (facts.was_active && !facts.is_virtual) {
     verdict.raise(kCritical, 1, nullptr, "was active and is now {}; {}", port_state_name(*state),
                   step);
   } else if (has_link && facts.value("phys_state").value_or(kPhysLinkUp) == kPhysLinkUp) {

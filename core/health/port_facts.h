@@ -23,9 +23,11 @@ struct PortFacts {
   bool was_active = false;
   std::uint64_t best_rate = 0;
   std::map<std::string, std::bitset<kPriorities>, std::less<>> lossless{};  // by netdev
-  std::string_view owners{};  // the largest on the device, for a message
+  std::map<const Field*, Rise> pause_windows{};  // each pause time, over a second or more
+  std::string_view owners{};                     // the largest on the device, for a message
 
   std::uint64_t expected_rate = 0;
+  bool is_virtual = false;  // it goes up and down with the jobs that use it
 
   Value value(std::string_view name) const { return port != nullptr ? port->value(name) : Value(); }
 };

@@ -25,7 +25,8 @@ void PortHealth::describe(const std::string& device_name, const DeviceInfo& devi
   facts_ = {.was_active = facts_.was_active,
             .best_rate = facts_.best_rate,
             .lossless = std::move(facts_.lossless),
-            .expected_rate = port.is_representor ? 0 : expected_rate(config, device, port)};
+            .expected_rate = port.is_representor ? 0 : expected_rate(config, device, port),
+            .is_virtual = device.is_virtual || port.is_representor};
   std::erase_if(facts_.lossless, [&](const auto& entry) {
     return std::ranges::none_of(port.members, [&](const Member& member) {
       return clean_name(member.interface.name) == entry.first;
@@ -33,7 +34,7 @@ void PortHealth::describe(const std::string& device_name, const DeviceInfo& devi
   });
   qos_.clear();
   expectations_.clear();
-  if (device.is_virtual || port.is_representor) return;
+  if (facts_.is_virtual) return;
   for (std::size_t i = 0; i < config.expected_ports.size(); ++i) {
     if (config.expected_ports[i].covers(device.name, port.number)) expectations_.push_back(i);
   }
@@ -58,10 +59,24 @@ void PortHealth::learn_lossless_priorities() {
   }
 }
 
-void PortHealth::judge(Court& court, std::string_view owners) {
+void PortHealth::learn_pause_times() {
+  for (const auto* records : {&facts_.priorities, &facts_.links}) {
+    for (const Record* record : *records) {
+      for (const std::string_view name : {"pause_rx_us", "pause_tx_us"}) {
+        const Field* field = record->find(name);
+        if (field == nullptr || !field->value) continue;
+        Rise& window = facts_.pause_windows[field];
+        window = slide_window(window, field->rise);
+      }
+    }
+  }
+}
+
+void PortHealth::judge(Court& court, std::string_view owners, bool is_query_failing) {
   facts_.owners = owners;
   learn_lossless_priorities();
-  const Flaps::Count flaps = flaps_.update(facts_, court.now);
+  learn_pause_times();
+  const Flaps::Count flaps = facts_.is_virtual ? Flaps::Count{} : flaps_.update(facts_, court.now);
 
   line_.judge(court, CheckId::kPortDown, [&](double, Verdict& v) { check_port_down(facts_, v); });
   line_.judge(court, CheckId::kLinkFlap,
@@ -76,8 +91,10 @@ void PortHealth::judge(Court& court, std::string_view owners) {
   run(CheckId::kLosslessDrop, check_lossless_drop);
   run(CheckId::kRetransmits, check_retransmits);
 
+  if (is_query_failing) ++failed_reads_;
   if (const Value state = facts_.value("state")) {
     last_state_ = state;
+    failed_reads_ = 0;
     if (!is_active(*state)) return;
     facts_.was_active = true;
     facts_.best_rate = std::max(facts_.best_rate, facts_.value("rate_bps").value_or(0));
@@ -85,6 +102,8 @@ void PortHealth::judge(Court& court, std::string_view owners) {
 }
 
 void PortHealth::count_into(std::span<PortCount> counts) const {
+  constexpr unsigned kFailedReadsExcused = 2;
+  if (failed_reads_ > kFailedReadsExcused) return;
   for (const std::size_t index : expectations_) {
     if (!last_state_) ++counts[index].unknown;
     if (is_active(last_state_.value_or(0))) ++counts[index].active;

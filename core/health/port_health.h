@@ -14,7 +14,11 @@ class PortHealth {
   void add_record(const Record& record);
 
   void restart() { flaps_.restart(); }
-  void judge(Court& court, std::string_view owners);
+  // `is_query_failing` says that an absent state was refused, and not merely late.
+  void judge(Court& court, std::string_view owners, bool is_query_failing);
+
+  // It has answered before, and now gives only errors.
+  bool is_failing() const { return last_state_ && failed_reads_ >= 2; }
 
   // Adds the port, by its last known state, to the count of each `expect-ports` that covers it.
   void count_into(std::span<PortCount> counts) const;
@@ -24,11 +28,13 @@ class PortHealth {
 
  private:
   void learn_lossless_priorities();
+  void learn_pause_times();
 
   PortFacts facts_;
   std::vector<const Record*> qos_;
   std::vector<std::size_t> expectations_;  // positions in Config::expected_ports
   Value last_state_;
+  unsigned failed_reads_ = 0;  // of the state, in a row
   Flaps flaps_;
   HealthLine line_;
 };

@@ -26,18 +26,21 @@ void name_owners(const PortFacts& facts, Verdict& verdict) {
     verdict.append("; owners: {}", facts.owners);
 }
 
-void judge_pauses(const Record* record, const PauseDirection& direction, double limit,
-                  Verdict& verdict) {
+void judge_pauses(const PortFacts& facts, const Record* record, const PauseDirection& direction,
+                  double limit, Verdict& verdict) {
   const Rise time = verdict.rise_of(record, direction.time_field);
   if (time.is_known()) {
-    // Some drivers refresh these once a second, so a share can come out above 1. Far above, it is
-    // a jump of the counter and says nothing about a storm.
-    const double share = time.per_second() / 1e6;
-    const bool is_storm = direction.can_storm && share >= 0.95 && share <= 2;
-    if (!verdict.exceeds(std::min(share, 1.0), limit)) return;
+    // Some drivers refresh these once a second, so a short interval alone can show any share. One
+    // far above 1 is a jump of the counter, and says nothing about a storm.
+    const auto window = facts.pause_windows.find(record->find(direction.time_field));
+    const double sustained =
+        events_a_second(window != facts.pause_windows.end() ? window->second : time);
+    const double share = std::min({time.per_second() / 1e6, sustained / 1e6, 1.0});
+    const bool is_storm = direction.can_storm && share >= 0.95 && time.per_second() <= 2e6;
+    if (!verdict.exceeds(share, limit)) return;
     verdict.raise(is_storm ? Level::kCritical : Level::kWarning, share, record,
                   "{}{} {:.1f}% of the time; {}", is_storm ? "pause storm: " : "", direction.what,
-                  std::min(share, 1.0) * 100, direction.step);
+                  share * 100, direction.step);
     return;
   }
   // For a driver that counts no pause time. The limit moves along with the threshold.
@@ -61,11 +64,18 @@ void judge_watchdog(const Record* record, std::string_view field, Level level, V
 
 }  // namespace
 
+Rise slide_window(Rise window, Rise rise) {
+  const Duration kept = std::clamp<Duration>(std::chrono::seconds(1) - rise.over, {}, window.over);
+  if (kept == Duration{}) return rise;
+  const double events = window.per_second() * to_seconds(kept);
+  return {static_cast<std::uint64_t>(events) + rise.events, kept + rise.over};
+}
+
 void check_pfc_pause(const PortFacts& facts, double share, Verdict& verdict) {
   for (const PauseDirection& direction : kPauseDirections) {
     for (const Record* priority : facts.priorities)
-      judge_pauses(priority, direction, share, verdict);
-    for (const Record* link : facts.links) judge_pauses(link, direction, share, verdict);
+      judge_pauses(facts, priority, direction, share, verdict);
+    for (const Record* link : facts.links) judge_pauses(facts, link, direction, share, verdict);
   }
   for (const Record* link : facts.links)
     judge_watchdog(link, "pause_storm", Level::kCritical, verdict);

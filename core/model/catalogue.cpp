@@ -160,7 +160,7 @@ constexpr auto kEventFields = std::to_array<FieldInfo>({
 
 constexpr auto kCollectorFields = std::to_array<FieldInfo>({
     {"devices", kGauge, "devices found and not excluded"},
-    {"ports_active", kGauge, "ports seen in the active state"},
+    {"ports_active", kGauge, "ports seen active; one that could not be read is not counted"},
     {"value_count", kGauge, "numbers written before this line"},
     {"duration_us", kGauge, "time that the collection took"},
 });

@@ -9,7 +9,7 @@ import pytest
 
 from support.execd import run
 from support.paths import BINARY, CHECKOUT, shared
-from support.sysfs import HANGS, unpack
+from support.sysfs import FAILS, HANGS, unpack
 
 
 def check(sysfs, *args):
@@ -33,11 +33,21 @@ def test_the_status_on_public_captures(tmp_path, capture, args, status):
     (["--exclude-source", "health"], 3, 3), (["--device", "none"], 3, 3),
     (["--device", "none", "--expect-ports", "1"], 2, 2), (["--expect-rate", "fast"], 3, 3),
     (["--exclude-family", "health"], 0, 0),
+    (["--expect-ports", "2", "--threshold", "ports_missing=5"], 2, 2),
+    (["--expect-ports", "1", "--exclude-source", "port"], 3, 3),
 ])
 def test_the_status_is_the_worst_level(sysfs, args, status, lenient):
     sysfs.add_device("mlx5_0")
     assert check(sysfs, *args).returncode == status
     assert check(sysfs, *args, "--fail-on", "critical").returncode == lenient
+
+
+def test_a_state_that_cannot_be_read_is_no_pass(sysfs):
+    sysfs.add_device("mlx5_0")
+    sysfs.add_device("mlx5_1", state=FAILS)
+    result = check(sysfs, "--fail-on", "critical", "--expect-rate", "400G")
+    assert result.returncode == 3
+    assert result.stdout.endswith("unknown: the state of mlx5_1 cannot be read\n")
 
 
 def test_json_lists_the_worst_first_and_keeps_names_as_text(sysfs):

@@ -156,3 +156,43 @@ def test_settings_that_a_reload_lost_give_one_event_for_the_port(start, sysfs):
         message = running.collect().get("rdma_event", "message", check="config_changed")
     assert "rpg_ai_rate changed from 50 to 5" in message
     assert "cnp_dscp changed from 46 to 48" in message
+
+
+def test_an_adapter_that_gives_only_errors_is_critical_from_the_third_collection(start, sysfs):
+    sysfs.add_device("mlx5_0")
+    with start("--expect-ports", "1") as running:
+        running.collect()
+        sysfs.set("mlx5_0", state="")
+        seen = [running.collect() for _ in range(3)]
+        assert [c.get("rdma_health", "ports_missing", device=None) for c in seen] == [0, 0, 2]
+        assert [c.get("rdma_health", "source_stalled", device="mlx5_0", port=None)
+                for c in seen] == [0, 0, 2]
+        sysfs.set("mlx5_0", **UP)
+        running.collect_until(lambda c: {p.fields["level"] for p in c.find("rdma_health")} == {0})
+
+
+def test_a_virtual_function_is_handed_back_and_removed_without_a_lasting_alarm(start, sysfs):
+    physical = add_function(sysfs, ROOT, CARD)
+    virtual = add_function(sysfs, ROOT, SIBLING)
+    link(sysfs, f"{virtual}/physfn", physical)
+    add_device(sysfs, virtual, "mlx5_1", port(counters={"link_downed": 0}))
+    with start("--slow-interval", "1ms", "--expect-rate", "400G") as running:
+        assert running.collect().get("rdma_event", "level", check="rate_degraded") == 1
+        sysfs.set("mlx5_1", counters={"link_downed": 1}, **DOWN)
+        sysfs.write({f"{virtual}/physfn": None})  # the kernel's order
+        assert [running.collect().find("rdma_event") for _ in range(2)] == [[], []]
+        sysfs.remove_device("mlx5_1")
+        assert [(event.tags["check"], event.fields["level"])
+                for event in running.collect().find("rdma_event")] == [("rate_degraded", 0)]
+
+
+def test_a_device_is_recognised_although_its_first_survey_came_too_early(start, sysfs):
+    function = add_function(sysfs, ROOT, CARD)
+    add_device(sysfs, function, "mlx5_0", port())
+    with start() as running:
+        running.collect()
+        sysfs.write({"class/infiniband": None, f"{function}/infiniband/rail0": {}})
+        link(sysfs, "class/infiniband/rail0", f"{function}/infiniband/rail0")
+        assert levels(running, "ports_missing", 2, device=None) == [2, 2]
+        add_device(sysfs, function, "rail0", port())
+        assert levels(running, "ports_missing", 3, device=None) == [2, 2, 0]

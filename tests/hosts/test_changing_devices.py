@@ -96,3 +96,16 @@ def test_devices_that_come_and_go_leave_no_descriptors_behind(start, sysfs):
             assert running.collect().fields("rdma_hw_counters") == counters
         sysfs.remove_device("mlx5_39")
         running.collect_until(lambda _: running.usage()["descriptors"] <= before + 2, 20)
+
+
+def test_resets_do_not_fall_when_a_device_is_seen_without_its_ports(start, sysfs):
+    sysfs.add_device("mlx5_0", hw_counters={"out_of_buffer": 1000})
+    with start("--slow-interval", "1ms") as running:
+        running.collect()
+        sysfs.set("mlx5_0", hw_counters={"out_of_buffer": 1})
+        assert running.collect().get("rdma_port", "resets") == 1
+        sysfs.write({"class/infiniband/mlx5_0/ports": None})
+        assert running.collect().find("rdma_port") == []
+        sysfs.remove_device("mlx5_0")
+        sysfs.add_device("mlx5_0", hw_counters={"out_of_buffer": 0})
+        assert running.collect().get("rdma_port", "resets") == 2

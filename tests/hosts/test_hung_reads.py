@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.execd import Execd, once
+from support.pci_tree import CARD, ROOT, add_adapter
 from support.process import family, wait_for
 from support.sysfs import HANGS
 
@@ -95,3 +96,23 @@ def test_the_binary_exits_within_a_second_in_the_middle_of_a_hung_collection(sys
             return seconds
     # A busy machine can delay any one attempt.
     assert any(seconds_to_exit() < 1 for _ in range(5))
+
+
+def test_each_stall_is_logged_and_every_source_ends_unstalled(start, sysfs):
+    add_adapter(sysfs, "mlx5_0", "eth0", ROOT, CARD)
+    last = {}
+
+    def is_stalled(collection):
+        last.update((point.tags["source"], point.fields["stalled"])
+                    for point in collection.find("rdma_source", device="mlx5_0"))
+        return any(last.values())
+
+    sysfs.set("mlx5_0", state=HANGS)
+    with start("--device", "mlx5_0", timeout="500ms") as running:
+        for _ in range(2):
+            running.collect_until(is_stalled, 30)
+            sysfs.set("mlx5_0", state="not a state")  # so that the file is opened again
+            running.collect_until(lambda c: not is_stalled(c), 30)
+            sysfs.set("mlx5_0", state=HANGS)
+    assert len(running.messages("does not return")) == len(running.messages("answers again")) == 2
+    assert last["ecn"] == 0  # it was held up at first, and then proved absent

@@ -5,7 +5,7 @@ import time
 
 from support import guest
 from support.collectd import Collectd
-from support.execd import Execd, once
+from support.execd import Execd, once, run
 from support.host import NOBODY
 from support.lab import BOTH_KERNELS, in_lab
 from support.process import wait_for
@@ -28,6 +28,10 @@ def test_device_counters_are_read_unprivileged_but_not_from_a_namespaces_copy():
     assert collection.get("rdma_port", "state", device="efa_0") == 4
     assert collection.find("rdma_device_counters") == []
     assert collection.get("rdma_port", "rx_bytes") == 5  # by netlink
+
+    assert "submitted_cmds" in run("capture").stdout
+    capture = run("capture", wrapper=IN_OWN_NAMESPACE).stdout
+    assert "ports/1/state" in capture and "submitted_cmds" not in capture
 
     os.mkdir("/tmp/host-sys")
     guest.sh("mount", "--bind", "/sys", "/tmp/host-sys")

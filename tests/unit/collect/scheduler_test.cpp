@@ -157,6 +157,18 @@ TEST_F(ThreadsScheduler, AStuckLockTakesOnlyEightThreadsAlong) {
   EXPECT_EQ(waiting(), 8);
 }
 
+TEST_F(ThreadsScheduler, ALockedLaneThatWasMissedGoesFirst) {
+  const Probe leader = add(LaneKind::kDirect, true);
+  const Probe first = add(LaneKind::kLocked, false, &leader);
+  const Probe second = add(LaneKind::kLocked, false, &leader);
+  run([&] { return first.gate->callers() == 1; });
+  EXPECT_EQ(second.lane->outcome, Outcome::kMissed);
+  first.finish();
+  run([&] { return first.gate->callers() == 2 || second.gate->callers() == 1; });
+  EXPECT_EQ(first.gate->callers(), 1);
+  EXPECT_EQ(second.gate->callers(), 1);
+}
+
 TEST_F(ThreadsScheduler, ShutdownLeavesAStuckLaneToEndByItself) {
   const Probe stuck = add(LaneKind::kDirect, false);
   run([&] { return stuck.gate->callers() == 1; });

@@ -1,0 +1,28 @@
+#include "collect/stall_log.h"
+
+#include <fmt/format.h>
+
+#include "model/text.h"
+
+namespace rdmastat {
+
+void StallLog::note(const std::string& device, Stall stall, Journal& journal) {
+  constexpr unsigned kMostLogged = 10;
+  if (is_stalled_ == (stall != Stall::kNone)) return;
+  is_stalled_ = !is_stalled_;
+  if (is_stalled_) ++stalls_;
+  if (stalls_ > kMostLogged) return;
+  if (is_stalled_) {
+    journal.repeat(
+        Severity::kWarning,
+        fmt::format("{}: a read{} does not return; its values are left out until it does",
+                    clean_name(device), stall == Stall::kUnderRtnl ? " under the RTNL lock" : ""));
+  } else {
+    journal.repeat(
+        Severity::kInfo,
+        fmt::format("{}: answers again{}", clean_name(device),
+                    stalls_ == kMostLogged ? "; further stalls show only in rdma_source" : ""));
+  }
+}
+
+}  // namespace rdmastat
