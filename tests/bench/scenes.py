@@ -11,7 +11,7 @@ from bench import meters
 from bench.subjects import COUNTERS, Collectd, NodeExporter, Rdmastat
 from support import guest
 from support.paths import BINARY
-from support.process import family, usage
+from support.process import family, usage, wait_for
 
 FLOOR = (("pread", "counters"), ("stat", 32768))
 CARDS = ("0000:01:00.0", "0000:02:00.0")
@@ -22,6 +22,12 @@ def add_devices(numbers, *words):
         guest.add(f"mlx5_{number}", *words, profile="mlx5")
 
 
+def wait_for_links():
+    """The kernel announces a new link up to a second late, and that causes a survey."""
+    wait_for(lambda: all(guest.read(f"/sys/class/net/{name}/operstate") == "up"
+                         for name in os.listdir("/sys/class/net") if name.startswith("syn")))
+
+
 def add_eight():
     """Two of them sit on the lab's PCIe cards. All have traffic, so that numbers have digits."""
     for number, card in enumerate(CARDS):
@@ -29,6 +35,7 @@ def add_eight():
     add_devices(range(2, 8))
     for number in range(8):
         guest.set(f"mlx5_{number}", counters={"port_rcv_data": 10**13, "port_xmit_data": 10**13})
+    wait_for_links()
 
 
 @contextlib.contextmanager
@@ -85,6 +92,7 @@ def eight_devices(repeats, library):
 
 def slow_firmware(repeats):
     add_devices(range(8))
+    wait_for_links()
     for number in range(8):
         guest.delay(f"mlx5_{number}", 0.001)
     one = ("--device", "mlx5_0")
@@ -103,6 +111,7 @@ def slow_firmware(repeats):
 
 def many_devices(repeats):
     add_devices(range(256))
+    wait_for_links()
     few = ("--device", "/^mlx5_(1?[0-9]|2[0-4])$/")
     limited = ["prlimit", "--nofile=1024"]
     roomy = ["prlimit", "--nofile=65536"]
