@@ -28,10 +28,10 @@ void DeviceSeries::set_plan(const std::string& name, std::shared_ptr<const Devic
 }
 
 void DeviceSeries::bind_ports() {
-  std::map<std::string_view, std::vector<Series*>> by_port;
+  std::map<std::string, std::vector<Series*>> by_port;
   const Series* device_counters = nullptr;
   for (Series* series : table_.all()) {
-    by_port[series->record().label("port")].push_back(series);
+    by_port[std::string(series->record().label("port"))].push_back(series);
     if (series->record().family == FamilyId::kDeviceCounters) device_counters = series;
   }
   for (const PortInfo& port : info_->ports) {

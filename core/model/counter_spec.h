@@ -23,6 +23,7 @@ struct CounterSpec {
   std::uint8_t bits = 64;
   std::uint8_t scale = 1;  // from the kernel's unit to that of the common name
   Kind kind = Kind::kCounter;
+  bool is_port_only = false;  // a bound counter set lists it, but always as 0
 
   constexpr std::uint64_t ceiling() const { return ~std::uint64_t{0} >> (64 - bits); }
   constexpr bool is_stuck_at(std::uint64_t value) const {
@@ -51,6 +52,9 @@ constexpr CounterSpec saturates(std::uint8_t bits, std::string_view name,
 }
 constexpr CounterSpec accumulated(std::string_view name, std::string_view common = {}) {
   return {.name = name, .common = common, .overflow = Overflow::kAccumulated};
+}
+constexpr CounterSpec port_only(std::string_view name, std::string_view common) {
+  return {.name = name, .common = common, .is_port_only = true};
 }
 constexpr CounterSpec gauge(std::string_view name) { return {.name = name, .kind = Kind::kGauge}; }
 

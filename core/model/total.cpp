@@ -19,7 +19,9 @@ Step classify(const CounterSpec& spec, std::uint64_t before, std::uint64_t now, 
     const double possible = kMaxEventsPerSecond * std::max(to_seconds(elapsed), 1.0);
     if (step <= spec.ceiling() / 2 && static_cast<double>(step) <= possible) return Step::kWrap;
   }
-  return siblings.include_bound_sets || fall <= before / 4 ? Step::kDip : Step::kReset;
+  // No failing set can explain the fall of a counter that sets do not have, so it tells of a reset.
+  const bool may_lack_a_set = siblings.include_bound_sets && !spec.is_port_only;
+  return may_lack_a_set || fall <= before / 4 ? Step::kDip : Step::kReset;
 }
 
 Step Total::peek(const CounterSpec& spec, std::uint64_t raw, Instant at, Siblings siblings) const {

@@ -47,7 +47,6 @@ struct Vendor {
   bool has_representors = false;
   bool binds_counter_sets = false;
   bool has_mr_counters = false;
-  CounterTable absent_from_sets{};  // listed in a bound set, but always 0 there
 };
 
 // Where a counter was found. A port's common names come from the first of these that has them.

@@ -23,8 +23,7 @@ std::size_t SetLedger::column(std::string_view name, std::size_t guess) {
   if (known != columns_.end()) return static_cast<std::size_t>(known - columns_.begin());
 
   const CounterSpec* spec = find_counter(vendor_, CounterGroup::kHardware, name);
-  Column column{std::string(name), spec != nullptr ? spec : &kUnlistedCounter, std::nullopt,
-                find_counter(vendor_.absent_from_sets, name).spec != nullptr};
+  Column column{std::string(name), spec != nullptr ? spec : &kUnlistedCounter, std::nullopt};
   if (column.spec->kind == Kind::kCounter && environment_->config.counters.has(column.name)) {
     const std::string_view common = column.spec->common;
     const Field* field = common.empty() ? nullptr : fields_.find(common);
@@ -126,7 +125,7 @@ void SetLedger::accumulate(Set& set, Instant at) {
     const Column& column = columns_[i];
     if (!values[i] || values[i] == vendor_.invalid_value) continue;
     const std::uint64_t added = set.totals[i].advance(*column.spec, *values[i], at, siblings);
-    if (!set.row || !column.field || (column.is_only_listed && *values[i] == 0)) continue;
+    if (!set.row || !column.field || (column.spec->is_port_only && *values[i] == 0)) continue;
     Value& sum = set.row->sums[*column.field];
     sum = sum.value_or(0) + added * column.spec->scale;
   }

@@ -52,7 +52,6 @@ class SetLedger {
     std::string name;
     const CounterSpec* spec;
     std::optional<std::size_t> field;  // empty if it is not reported
-    bool is_only_listed;               // the driver lists it without counting it
   };
   struct RowKey {
     std::uint64_t port;
