@@ -1,5 +1,6 @@
 """What a subject costs. Each figure covers all of its threads and processes."""
 
+import collections
 import os
 import signal
 import subprocess
@@ -68,6 +69,29 @@ def system_calls(subject, count):
     subject.rest()
     rows = (line.split() for line in guest.read("/tmp/calls").splitlines())
     return {name: int(calls) / count for name, calls in rows if calls.isdigit() and name != "total"}
+
+
+def _place_of(stack):
+    if not stack.split()[0].startswith("ffff"):
+        return "our code and libraries"
+    if "sys_pread64" in stack:
+        return "the kernel reading files"
+    if "sys_sendto" in stack or "sys_recvfrom" in stack:
+        return "the kernel answering netlink"
+    return "the rest of the kernel"
+
+
+def profile(subject, file, frequency):
+    """{place: its share of perf's samples} over 600 collections."""
+    subject.run(10)
+    perf = subprocess.Popen(["perf", "record", "-q", "-g", "-e", "cpu-clock", "-F", str(frequency),
+                             "-o", file, "-p", str(family(subject.pid)[-1])])
+    subject.run(600)
+    perf.send_signal(signal.SIGINT)
+    perf.wait()
+    stacks = guest.sh("perf", "script", "-i", file, "-F", "ip,sym").split("\n\n")
+    places = collections.Counter(_place_of(stack) for stack in stacks if stack.strip())
+    return {place: count / places.total() for place, count in places.most_common()}
 
 
 def build_allocation_counter(directory):

@@ -24,6 +24,8 @@ def eight_devices(files, directory, repeats):
     # mount namespace of its own.
     wrapper = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /sys && exec "$@"', sysfs.root]
     with scenes.all_subjects(interval=0.03, wrapper=wrapper) as subjects:
-        return scenes.compare(
+        result = scenes.compare(
             subjects, lambda: meters.floor_ms(30, *FLOOR, wrapper=wrapper, program=floor),
             repeats, rounds=60)
+        result["profile"] = meters.profile(subjects["rdmastat"], f"{directory}/perf.data", 9999)
+    return result

@@ -112,8 +112,8 @@ def many_queue_pairs(times):
             for name, label in labels.items()]
 
 
-def profile(shares):
-    return [row("Lab: where the binary's processor time goes",
+def profile(shares, label):
+    return [row(f"{label}: where the binary's processor time goes",
                 "; ".join(f"{place} {share:.0%}" for place, share in shares.items()))]
 
 

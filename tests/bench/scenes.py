@@ -1,9 +1,7 @@
 """What is measured in the lab. Each scene runs in a fresh guest and returns plain data."""
 
-import collections
 import contextlib
 import os
-import signal
 import subprocess
 import time
 
@@ -11,7 +9,7 @@ from bench import meters
 from bench.subjects import COUNTERS, Collectd, NodeExporter, Rdmastat
 from support import guest
 from support.paths import BINARY
-from support.process import family, usage, wait_for
+from support.process import usage, wait_for
 
 FLOOR = (("pread", "counters"), ("stat", 32768))
 CARDS = ("0000:01:00.0", "0000:02:00.0")
@@ -158,28 +156,9 @@ def many_queue_pairs(repeats):
 
 
 def profile():
-    """Shares of perf's samples. A kernel sample counts as a read if one is on its stack."""
     add_eight()
     with Rdmastat(*COUNTERS) as subject:
-        subject.run(10)
-        perf = subprocess.Popen(["perf", "record", "-q", "-g", "-e", "cpu-clock", "-F", "499", "-o",
-                                 "/tmp/perf.data", "-p", str(family(subject.pid)[-1])])
-        subject.run(600)
-        perf.send_signal(signal.SIGINT)
-        perf.wait()
-    samples = guest.sh("perf", "script", "-i", "/tmp/perf.data", "-F", "ip,sym").split("\n\n")
-    places = collections.Counter(place_of(sample) for sample in samples if sample.strip())
-    return {place: count / places.total() for place, count in places.most_common()}
-
-
-def place_of(sample):
-    if not sample.split()[0].startswith("ffff"):
-        return "our code and libraries"
-    if "sys_pread64" in sample:
-        return "the kernel reading files"
-    if "sys_sendto" in sample or "sys_recvfrom" in sample:
-        return "the kernel answering netlink"
-    return "the kernel waking threads, writing the pipe and all else"
+        return meters.profile(subject, "/tmp/perf.data", frequency=499)
 
 
 def files_of_a_device():
