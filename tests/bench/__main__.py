@@ -19,13 +19,13 @@ def in_guest(scene, **arguments):
 def measure_native(repeats):
     with tempfile.TemporaryDirectory() as directory:
         result = native.eight_devices(in_guest(scenes.files_of_a_device), directory, repeats)
-    return report.time_and_memory(result, "Native") + report.profile(result["profile"], "Native")
+    return report.time_and_memory(result, "Native") + report.profiles(result["profiles"], "Native")
 
 
 PARTS = {
     "lab": lambda repeats: report.eight_devices(in_guest(
         scenes.eight_devices, repeats=repeats, library=meters.build_allocation_counter(BUILD_DIR))),
-    "profile": lambda _repeats: report.profile(in_guest(scenes.profile), "Lab"),
+    "profile": lambda _repeats: report.profiles(in_guest(scenes.profile), "Lab"),
     "native": measure_native,
     "latency": lambda repeats: report.slow_firmware(
         in_guest(scenes.slow_firmware, repeats=repeats)),

@@ -71,9 +71,12 @@ def system_calls(subject, count):
     return {name: int(calls) / count for name, calls in rows if calls.isdigit() and name != "total"}
 
 
-def _place_of(stack):
-    if not stack.split()[0].startswith("ffff"):
-        return "our code and libraries"
+def _place_of(sample):
+    thread, _, stack = sample.strip().partition("\n")
+    if thread.startswith("writer#"):
+        return "collectd's write threads"
+    if not stack.lstrip().startswith("ffff"):
+        return "the program and its libraries"
     if "sys_pread64" in stack:
         return "the kernel reading files"
     if "sys_sendto" in stack or "sys_recvfrom" in stack:
@@ -83,14 +86,16 @@ def _place_of(stack):
 
 def profile(subject, file, frequency):
     """{place: its share of perf's samples} over 600 collections."""
+    subject.prepare()
     subject.run(10)
     perf = subprocess.Popen(["perf", "record", "-q", "-g", "-e", "cpu-clock", "-F", str(frequency),
                              "-o", file, "-p", str(family(subject.pid)[-1])])
     subject.run(600)
     perf.send_signal(signal.SIGINT)
     perf.wait()
-    stacks = guest.sh("perf", "script", "-i", file, "-F", "ip,sym").split("\n\n")
-    places = collections.Counter(_place_of(stack) for stack in stacks if stack.strip())
+    subject.rest()
+    samples = guest.sh("perf", "script", "-i", file, "-F", "comm,ip,sym").split("\n\n")
+    places = collections.Counter(_place_of(sample) for sample in samples if sample.strip())
     return {place: count / places.total() for place, count in places.most_common()}
 
 

@@ -27,5 +27,6 @@ def eight_devices(files, directory, repeats):
         result = scenes.compare(
             subjects, lambda: meters.floor_ms(30, *FLOOR, wrapper=wrapper, program=floor),
             repeats, rounds=60)
-        result["profile"] = meters.profile(subjects["rdmastat"], f"{directory}/perf.data", 9999)
+        result["profiles"] = {name: meters.profile(subjects[name], f"{directory}/perf.data", 9999)
+                              for name in ("rdmastat", "collectd, rdma")}
     return result

@@ -80,6 +80,8 @@ def slow_firmware(times):
         *(time_ratio(f"Elapsed at 1 ms a query, {sources}: 8 devices / 1", times[f"{sources}, 8"],
                      times[f"{sources}, 1"], "1.5 or less", lambda ratio: ratio <= 1.5)
           for sources in ("counters", "every source")),
+        time_ratio("... and ethtool alone, under RTNL, for 8 devices / every source for 1",
+                   times["ethtool, 8"], times["every source, 1"]),
         time_ratio("Elapsed at 1 ms a query: node_exporter / binary", times["node_exporter, 8"],
                    times["counters, 8"]),
     ]
@@ -112,9 +114,10 @@ def many_queue_pairs(times):
             for name, label in labels.items()]
 
 
-def profile(shares, label):
-    return [row(f"{label}: where the binary's processor time goes",
-                "; ".join(f"{place} {share:.0%}" for place, share in shares.items()))]
+def profiles(shares_by_subject, label):
+    return [row(f"{label}: where the processor time goes in {name}",
+                "; ".join(f"{place} {share:.0%}" for place, share in shares.items()))
+            for name, shares in shares_by_subject.items()]
 
 
 def table(rows):

@@ -95,9 +95,9 @@ def slow_firmware(repeats):
         guest.delay(f"mlx5_{number}", 0.001)
     one = ("--device", "mlx5_0")
     with (Rdmastat(*COUNTERS) as a, Rdmastat(*COUNTERS, *one) as b, Rdmastat() as c,
-          Rdmastat(*one) as d, NodeExporter() as e):
+          Rdmastat(*one) as d, NodeExporter() as e, Rdmastat("--source", "ethtool") as f):
         subjects = {"counters, 8": a, "counters, 1": b, "every source, 8": c, "every source, 1": d,
-                    "node_exporter, 8": e}
+                    "node_exporter, 8": e, "ethtool, 8": f}
         times = {name: [] for name in subjects}
         for subject in subjects.values():
             subject.run(5)
@@ -158,7 +158,7 @@ def many_queue_pairs(repeats):
 def profile():
     add_eight()
     with Rdmastat(*COUNTERS) as subject:
-        return meters.profile(subject, "/tmp/perf.data", frequency=499)
+        return {"rdmastat": meters.profile(subject, "/tmp/perf.data", frequency=499)}
 
 
 def files_of_a_device():
