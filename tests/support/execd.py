@@ -1,7 +1,11 @@
 """The rdmastat binary: under a stand-in for Telegraf's inputs.execd, or as one command."""
 
+import contextlib
+import os
+import shutil
 import signal as signals
 import subprocess
+import tempfile
 
 from support.host import Host, launch_options
 from support.line_protocol import ends_collection, parse_collection, parse_output
@@ -65,9 +69,15 @@ class Execd(Host):
 
 def run(*args, env=None, user=None, wrapper=(), timeout=DEADLINE, text=True):
     """Runs the binary to its end without input; returns a subprocess.CompletedProcess."""
-    return subprocess.run([str(word) for word in (*wrapper, BINARY, *args)], text=text,
-                          stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout,
-                          **launch_options(env, user))
+    with contextlib.ExitStack() as stack:
+        binary = BINARY
+        if user is not None:  # the checkout may lie where that user cannot go
+            directory = stack.enter_context(tempfile.TemporaryDirectory())
+            os.chmod(directory, 0o755)
+            binary = shutil.copy(BINARY, directory)
+        return subprocess.run([str(word) for word in (*wrapper, binary, *args)], text=text,
+                              stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout,
+                              **launch_options(env, user))
 
 
 def once(*args, **options):
