@@ -92,16 +92,32 @@ void Series::take(const Record& raw, std::span<const std::size_t> places, Siblin
     // A reset may have been seen in a collection in which this counter was not read.
     Siblings own = siblings;
     own.were_reset |= reset_at_ > Instant{} && tally.time.at < reset_at_;
-    // Repeating the last total for a false zero would show as a gap in the traffic, then a peak.
-    const bool is_reading = total.peek(*field.spec, *field.value, at, own) != Step::kLoneZero;
+    const Step step = total.peek(*field.spec, *field.value, at, own);
+    // Only for one reading, since the missing counter may never come back.
+    tally.is_wrap_put_off =
+        step == Step::kWrap && !tally.is_wrap_put_off && lacks_witness(raw, places, tally.time.at);
+    if (tally.is_wrap_put_off) continue;
     total.advance(*field.spec, *field.value, at, own);
     needs_saving_ |= is_far(*field.spec, total.value() - tally.saved);
-    if (is_reading) put(places[i], total.value(), time);
+    // Repeating the last total for a false zero would show as a gap in the traffic, then a peak.
+    if (step != Step::kLoneZero) put(places[i], total.value(), time);
   }
   if (!raw.texts.empty()) {
     record_.texts = raw.texts;
     stamp(time);
   }
+}
+
+// Whether `raw` lacks a counter that was still read at `since`, and whose fall would show a reset.
+bool Series::lacks_witness(const Record& raw, std::span<const std::size_t> places,
+                           Instant since) const {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const Field& field = raw.fields[i];
+    const Tally& tally = tallies_[places[i]];
+    if (!field.value && is_corrected(field) && tally.total.value() > 0 && tally.time.at >= since)
+      return true;
+  }
+  return false;
 }
 
 void Series::put(std::size_t place, std::uint64_t value, ReadTime time) {

@@ -132,3 +132,26 @@ def test_a_counter_that_could_not_be_read_at_a_reset_has_not_wrapped(host, sysfs
         seen = running.collect_until(
             lambda seen: seen.get("rdma_hw_counters", "out_of_buffer") is not None)
     assert [seen.get("rdma_port", name) for name in ("out_of_buffer", "resets")] == [7, 1]
+
+
+def test_a_fall_is_no_wrap_while_the_counter_that_shows_the_reset_cannot_be_read(host, sysfs):
+    sysfs.add_device("mlx5_0", hw_counters={"out_of_buffer": 2**32 - 900, "np_cnp_sent": 5000})
+    with host("--sysfs", sysfs.root) as running:
+        running.collect()
+        sysfs.set("mlx5_0", hw_counters={"out_of_buffer": 3, "np_cnp_sent": "garbage"})
+        assert running.collect().get("rdma_port", "out_of_buffer") in (None, 3)
+        sysfs.set("mlx5_0", hw_counters={"out_of_buffer": 7, "np_cnp_sent": 0})
+        seen = running.collect_until(
+            lambda seen: seen.get("rdma_hw_counters", "np_cnp_sent") is not None)
+    assert [seen.get("rdma_port", name) for name in ("out_of_buffer", "resets")] == [7, 1]
+
+
+def test_a_counter_that_stays_unreadable_costs_one_reading_of_one_wrap(start, sysfs):
+    readings = [TOP - 5, 3, 2**31, TOP - 1, 4]
+    steps = [{"out_of_buffer": n, "np_cnp_sent": "garbage"} for n in readings]
+    steps[0]["np_cnp_sent"] = 5000
+    sysfs.add_device("dev", hw_counters=steps[0])
+    with start() as running:
+        ports = follow(running, sysfs, "hw_counters", [*steps[:2], *steps[1:]])
+    assert [port.get("out_of_buffer") for port in ports] == [
+        TOP - 5, None, TOP + 3, TOP + 2**31, 2 * TOP - 1, 2 * TOP + 4]
