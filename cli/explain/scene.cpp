@@ -95,6 +95,9 @@ bool Scene::has_all_owners() const {
 
 void complete_scene(const Collector& collector, Scene& scene) {
   scene.findings = collector.findings();
+  // A port has missed nothing while the last collection waited for a slow neighbour.
+  const double until_last_reads =
+      scene.seconds - to_seconds(scene.snapshot.now - scene.snapshot.begun);
   for (const DeviceSnapshot* device : devices_by_name(scene.snapshot)) {
     bool is_first = true;
     for (const PortFacts* port : collector.health().facts_of(*device)) {
@@ -111,7 +114,7 @@ void complete_scene(const Collector& collector, Scene& scene) {
       facts.rail.gid_index = facts.gids.index;
       for (const auto& [owner, its] : facts.history->owners) facts.rail.jobs.push_back(owner);
       add_settings(*port->standing, facts.rail);
-      add_figures(facts, scene.seconds);
+      add_figures(facts, until_last_reads);
     }
   }
   // On a busy node a collection ends well after its readings, and people divide bytes by this time.

@@ -27,6 +27,7 @@ struct Collector::Parts {
   void read(Instant begun, ShouldHurry should_hurry) {
     keeper.begin({kernel.wall_time(), begun});
     sampler.begin_collection(begun);
+    store.snapshot().begun = begun;
     // A scan that hangs must leave the other devices time for their counters.
     const Duration for_scans = config.timeout / 2;
     const std::size_t devices_before = inventory.devices().size();

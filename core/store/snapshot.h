@@ -69,6 +69,7 @@ struct DeviceSnapshot {
 };
 
 struct Snapshot {
+  Instant begun{};  // its reads, which the slowest device or the timeout ended at `now`
   Instant now{};
   Timestamp wall_time{};
   std::vector<const DeviceSnapshot*> devices{};  // by name

@@ -57,6 +57,17 @@ def test_a_mark_gives_a_jobs_bytes_and_says_when_the_driver_was_reloaded():
 
 
 @in_lab(clock="steady")
+def test_the_time_covered_is_that_of_the_bytes_though_a_slow_neighbour_ends_the_collection():
+    guest.add("mlx5_0", profile="mlx5")
+    guest.add("mlx5_1", profile="mlx5")
+    guest.set("mlx5_0", counters={"port_rcv_data": "250000000/s"})  # words of 4 bytes
+    assert run("mark", "start", "--state-dir", "/tmp/state", *PATIENT).returncode == 0
+    guest.delay("mlx5_1", 2, "hw_stats")
+    report = explain("--since", "start", "--state-dir", "/tmp/state")
+    assert abs(report["ports"][0]["rx_bytes"] / report["seconds"] - 1e9) < 1e8
+
+
+@in_lab(clock="steady")
 def test_pods_and_jobs_have_the_names_that_people_know():
     guest.add("mlx5_0", profile="mlx5")
     guest.sh("mount", "-t", "tmpfs", "tmpfs", "/var/log")
