@@ -11,6 +11,10 @@ bool is_corrected(const Field& field) {
   return field.spec != nullptr && field.kind == Kind::kCounter;
 }
 
+bool can_wrap(const Field& field) {
+  return is_corrected(field) && field.spec->overflow == Overflow::kWraps;
+}
+
 // A wrap is believed within half of the range, and that leaves a quarter for the time until the
 // next process reads it.
 bool is_far(const CounterSpec& spec, std::uint64_t distance) {
@@ -79,6 +83,7 @@ void Series::take(const Record& raw, std::span<const std::size_t> places, Siblin
   for (std::size_t i = 0; i < places.size(); ++i) {
     const Field& field = raw.fields[i];
     if (!field.value) {
+      if (siblings.were_reset && can_wrap(field)) restored_.erase(field.name);
       if (is_slow_reading && field.kind == Kind::kGauge) record_.fields[places[i]].last.reset();
       continue;
     }
@@ -91,16 +96,18 @@ void Series::take(const Record& raw, std::span<const std::size_t> places, Siblin
     }
     // A reset may have been seen in a collection in which this counter was not read.
     Siblings own = siblings;
-    own.were_reset |= reset_at_ > Instant{} && tally.time.at < reset_at_;
+    own.were_reset |= has_missed_reset(tally);
+    if (own.were_reset && tally.is_wrap_in_doubt) total = {};
     const Step step = total.peek(*field.spec, *field.value, at, own);
-    // Only for one reading, since the missing counter may never come back.
-    tally.is_wrap_put_off =
-        step == Step::kWrap && !tally.is_wrap_put_off && lacks_witness(raw, places, tally.time.at);
-    if (tally.is_wrap_put_off) continue;
+    tally.is_wrap_in_doubt = !own.were_reset && (step == Step::kWrap || tally.is_wrap_in_doubt) &&
+                             lacks_witness(raw, places);
     total.advance(*field.spec, *field.value, at, own);
     needs_saving_ |= is_far(*field.spec, total.value() - tally.saved);
     // Repeating the last total for a false zero would show as a gap in the traffic, then a peak.
-    if (step != Step::kLoneZero) put(places[i], total.value(), time);
+    if (step == Step::kLoneZero) continue;
+    // Only this reading is left out, since the counter that could settle it may never come back.
+    if (step == Step::kWrap && tally.is_wrap_in_doubt) continue;
+    put(places[i], total.value(), time);
   }
   if (!raw.texts.empty()) {
     record_.texts = raw.texts;
@@ -108,14 +115,12 @@ void Series::take(const Record& raw, std::span<const std::size_t> places, Siblin
   }
 }
 
-// Whether `raw` lacks a counter that was still read at `since`, and whose fall would show a reset.
-bool Series::lacks_witness(const Record& raw, std::span<const std::size_t> places,
-                           Instant since) const {
+// Whether `raw` lacks a counter whose fall would show a reset.
+bool Series::lacks_witness(const Record& raw, std::span<const std::size_t> places) const {
   for (std::size_t i = 0; i < places.size(); ++i) {
     const Field& field = raw.fields[i];
-    const Tally& tally = tallies_[places[i]];
-    if (!field.value && is_corrected(field) && tally.total.value() > 0 && tally.time.at >= since)
-      return true;
+    if (field.value || !is_corrected(field)) continue;
+    if (tallies_[places[i]].total.value() > 0 || restored_.contains(field.name)) return true;
   }
   return false;
 }
@@ -220,6 +225,8 @@ SavedSeries Series::save(Keep keep) {
     const Field& field = record_.fields[i];
     Tally& tally = tallies_[i];
     if (!field.last || field.kind != Kind::kCounter) continue;
+    // The next process would not know of the reset, and take the fall for a wrap.
+    if (can_wrap(field) && has_missed_reset(tally)) continue;
     const SavedCounter counter =
         is_corrected(field) && !record_.is(metrics::kOwnerCounters)
             ? tally.total.save(keep == Keep::kEverything)

@@ -108,10 +108,13 @@ class Series {
     std::uint64_t offset = 0;  // of an owner's counter: what only an earlier process could count
     bool is_rise_forgotten = false;
     bool was_attempted = false;
-    bool is_wrap_put_off = false;
+    bool is_wrap_in_doubt = false;  // until the counters that were unread at it are back
   };
 
-  bool lacks_witness(const Record& raw, std::span<const std::size_t> places, Instant since) const;
+  bool has_missed_reset(const Tally& tally) const {
+    return reset_at_ > Instant{} && tally.time.at < reset_at_;
+  }
+  bool lacks_witness(const Record& raw, std::span<const std::size_t> places) const;
   void resume(std::size_t place, std::uint64_t first_reading);
   void add_to_window(Field& field, Tally& tally, Rise rise) const;
   void stamp(ReadTime time);

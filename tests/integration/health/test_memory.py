@@ -120,6 +120,22 @@ def test_once_goes_on_from_its_last_run(node):
     assert once(*node.options()).get("rdma_event", "level", check="port_down") == 0
 
 
+@pytest.mark.parametrize("lives", [
+    [[(TOP - 900, 5000)], [(3, "garbage"), (7, 0)]],
+    [[(TOP - 900, 5000)], [("garbage", 0), (7, 0)]],
+    [[(TOP - 900, 5000), ("garbage", 0)], [(7, 0)]],
+    [[(TOP - 900, 5000)], [("garbage", 0)], [(7, 0)]]])
+def test_a_reset_in_a_partial_reading_is_no_wrap_across_restarts(host, node, lives):
+    node.rails(1)
+    reported = []
+    for readings in lives:
+        with host(*node.options()) as running:
+            for narrow, wide in readings:
+                node.count("mlx5_0", out_of_buffer=narrow, np_cnp_sent=wide)
+                reported.append(running.collect().get("rdma_port", "out_of_buffer"))
+    assert reported == [TOP - 900, None, 7]
+
+
 @pytest.mark.parametrize("event", ["reboot", "reload", "new card"])
 def test_counters_of_another_life_are_not_compared(node, tmp_path, event):
     node.rails(1).count("mlx5_0", out_of_buffer=TOP - 5)

@@ -122,36 +122,35 @@ def test_a_zero_of_broadcoms_is_believed_beside_a_counter_that_was_reset(start, 
     assert (port["tx_bytes"], port["resets"]) == (0, 1)
 
 
-def test_a_counter_that_could_not_be_read_at_a_reset_has_not_wrapped(host, sysfs):
-    sysfs.add_device("mlx5_0", hw_counters={"out_of_buffer": 2**32 - 900, "np_cnp_sent": 5000})
-    with host("--sysfs", sysfs.root) as running:
-        running.collect()
-        sysfs.set("mlx5_0", hw_counters={"out_of_buffer": "garbage", "np_cnp_sent": 0})
-        running.collect()
-        sysfs.set("mlx5_0", hw_counters={"out_of_buffer": 7})
-        seen = running.collect_until(
-            lambda seen: seen.get("rdma_hw_counters", "out_of_buffer") is not None)
-    assert [seen.get("rdma_port", name) for name in ("out_of_buffer", "resets")] == [7, 1]
+UNREAD = "garbage"
+FAR = 2**30 + 1000  # two of these are more than half of the range
 
 
-def test_a_fall_is_no_wrap_while_the_counter_that_shows_the_reset_cannot_be_read(host, sysfs):
-    sysfs.add_device("mlx5_0", hw_counters={"out_of_buffer": 2**32 - 900, "np_cnp_sent": 5000})
-    with host("--sysfs", sysfs.root) as running:
-        running.collect()
-        sysfs.set("mlx5_0", hw_counters={"out_of_buffer": 3, "np_cnp_sent": "garbage"})
-        assert running.collect().get("rdma_port", "out_of_buffer") in (None, 3)
-        sysfs.set("mlx5_0", hw_counters={"out_of_buffer": 7, "np_cnp_sent": 0})
-        seen = running.collect_until(
-            lambda seen: seen.get("rdma_hw_counters", "np_cnp_sent") is not None)
-    assert [seen.get("rdma_port", name) for name in ("out_of_buffer", "resets")] == [7, 1]
-
-
-def test_a_counter_that_stays_unreadable_costs_one_reading_of_one_wrap(start, sysfs):
-    readings = [TOP - 5, 3, 2**31, TOP - 1, 4]
-    steps = [{"out_of_buffer": n, "np_cnp_sent": "garbage"} for n in readings]
-    steps[0]["np_cnp_sent"] = 5000
+# Each reading is of a 32-bit counter, and of one of 64 bits whose fall shows a reset.
+@pytest.mark.parametrize("readings, reported, resets", [
+    ([(UNREAD, 0), (7, 0)], [None, 7], 1),
+    ([(3, UNREAD), (7, 0)], [None, 7], 1),
+    ([(TOP - 800, UNREAD), (3, UNREAD), (7, 0)], [TOP - 800, None, 7], 1),
+    ([(3, UNREAD), (7, 5000), (9, 5000)], [None, TOP + 7, TOP + 9], 0),
+    ([(3, UNREAD), (5, UNREAD), (TOP - 1, UNREAD), (4, UNREAD), (6, UNREAD)],
+     [None, TOP + 5, 2 * TOP - 1, None, 2 * TOP + 6], 0),
+    ([(FAR, UNREAD), (2 * FAR, 5000)], [None, TOP + 2 * FAR], 0),
+], ids=["the counter is unread at a reset", "the other is", "the other is unread before it too",
+        "the other is unread at a wrap", "the other stays unread", "a fast counter"])
+def test_a_reset_is_told_from_a_wrap_in_partial_readings(start, sysfs, readings, reported, resets):
+    steps = [{"rx_write_requests": narrow, "np_cnp_sent": wide}
+             for narrow, wide in [(TOP - 900, 5000), *readings]]
     sysfs.add_device("dev", hw_counters=steps[0])
     with start() as running:
-        ports = follow(running, sysfs, "hw_counters", [*steps[:2], *steps[1:]])
-    assert [port.get("out_of_buffer") for port in ports] == [
-        TOP - 5, None, TOP + 3, TOP + 2**31, 2 * TOP - 1, 2 * TOP + 4]
+        ports = follow(running, sysfs, "hw_counters", steps)[1:]
+    assert [port.get("rx_write_requests") for port in ports] == reported
+    assert ports[-1]["resets"] == resets
+
+
+def test_a_wrap_is_taken_back_when_a_long_unread_counter_shows_the_reset(start, sysfs):
+    steps = [{"out_of_buffer": narrow, "np_cnp_sent": wide}
+             for narrow, wide in [(TOP - 900, 5000), (3, UNREAD), (5, UNREAD), (7, 0)]]
+    sysfs.add_device("dev", hw_counters=steps[0])
+    with start() as running:
+        port = follow(running, sysfs, "hw_counters", steps)[-1]
+    assert (port["out_of_buffer"], port["resets"]) == (7, 1)
