@@ -1,5 +1,6 @@
 #include "cli/explain/scene.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -38,7 +39,7 @@ void add_settings(const Standing& standing, Rail& rail) {
   rail.pfc_mask = setting(kPfcSetting);
 }
 
-void add_figures(RailFacts& facts, double seconds) {
+void add_figures(RailFacts& facts) {
   const PortFacts& port = *facts.port;
   const Figures figures = figures_of({port.info, *port.standing->records});
   Rail& rail = facts.rail;
@@ -55,13 +56,33 @@ void add_figures(RailFacts& facts, double seconds) {
   rail.cnps = events_of(figures.cnps);
   rail.retransmits = events_of(figures.retransmits);
   rail.errors = events_of(figures.errors);
-  // The same goes for a port that came late, or whose counters stopped answering.
-  const double missed =
-      seconds - to_seconds(std::min(figures.rx_bytes.over, figures.tx_bytes.over));
-  if (has_full_byte_counter(port.counters) || missed > std::max(seconds / 4, 1.0)) return;
+  if (has_full_byte_counter(port.counters)) return;
   rail.rx_bytes = events_of(figures.rx_bytes);
   rail.tx_bytes = events_of(figures.tx_bytes);
-  if (rail.has_bytes()) facts.counted_over = figures.rx_bytes.over;
+  facts.counted_seconds = to_seconds(std::min(figures.rx_bytes.over, figures.tx_bytes.over));
+}
+
+// People divide bytes by the time covered. A collection ends only with its slowest device, so that
+// time is taken from the counts of the usual port, and bytes of quite another time are left out.
+void settle_time(Scene& scene) {
+  const double least = scene.seconds - to_seconds(scene.snapshot.now - scene.snapshot.begun);
+  constexpr double kRounding = 1e-6;
+  const auto was_read_throughout = [&](const RailFacts& facts) {
+    return facts.rail.has_bytes() && facts.counted_seconds > least - kRounding;
+  };
+  std::vector<double> times;
+  for (const RailFacts& facts : scene.rails) {
+    if (was_read_throughout(facts)) times.push_back(facts.counted_seconds);
+  }
+  std::ranges::sort(times);
+  if (!times.empty()) scene.seconds = times[(times.size() - 1) / 2];
+
+  for (RailFacts& facts : scene.rails) {
+    // On a busy node the reads of one collection lie up to a second apart.
+    const double allowed = std::max(scene.seconds / 4, was_read_throughout(facts) ? 1.0 : 0.0);
+    if (std::abs(facts.counted_seconds - scene.seconds) > allowed)
+      facts.rail.rx_bytes = facts.rail.tx_bytes = std::nullopt;
+  }
 }
 
 // All that the sets of an owner that is new since a mark have counted is of that time.
@@ -95,9 +116,6 @@ bool Scene::has_all_owners() const {
 
 void complete_scene(const Collector& collector, Scene& scene) {
   scene.findings = collector.findings();
-  // A port has missed nothing while the last collection waited for a slow neighbour.
-  const double until_last_reads =
-      scene.seconds - to_seconds(scene.snapshot.now - scene.snapshot.begun);
   for (const DeviceSnapshot* device : devices_by_name(scene.snapshot)) {
     bool is_first = true;
     for (const PortFacts* port : collector.health().facts_of(*device)) {
@@ -114,13 +132,10 @@ void complete_scene(const Collector& collector, Scene& scene) {
       facts.rail.gid_index = facts.gids.index;
       for (const auto& [owner, its] : facts.history->owners) facts.rail.jobs.push_back(owner);
       add_settings(*port->standing, facts.rail);
-      add_figures(facts, until_last_reads);
+      add_figures(facts);
     }
   }
-  // On a busy node a collection ends well after its readings, and people divide bytes by this time.
-  Duration longest{};
-  for (const RailFacts& facts : scene.rails) longest = std::max(longest, facts.counted_over);
-  if (longest > Duration{}) scene.seconds = to_seconds(longest);
+  settle_time(scene);
 }
 
 std::vector<Job> list_jobs(const Scene& scene) {

@@ -16,8 +16,8 @@ struct RailFacts {
   Acs acs{};
   bool is_first = false;  // of its device, and so answers for what they share
   bool was_reloaded = false;
-  bool was_reset = false;   // or reloaded
-  Duration counted_over{};  // the time that its bytes are of
+  bool was_reset = false;      // or reloaded
+  double counted_seconds = 0;  // the time that its bytes are of
 
   bool is_up() const { return port->standing->is_up(); }
 };

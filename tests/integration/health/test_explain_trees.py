@@ -130,6 +130,35 @@ def test_a_slow_slot_a_slow_rail_and_a_hung_adapter_are_told_apart(node):
         ("adapter", "mlx5_2", "1"), ("host", "mlx5_1", "1"), ("settings", "mlx5_3", "1")]
 
 
+def capture_of_two_ports(starts, neighbours_last_read):
+    """Both move 10^9 bytes a second. mlx5_1's last read takes that many seconds, of 2 allowed."""
+    lines = ["# rdmastat capture, format 2", "started 1700000000", "timeout 2", "collection 0"]
+    for number in range(2):
+        files = {"node_type": "1: CA", "ports/1/state": "4: ACTIVE",
+                 "ports/1/link_layer": "InfiniBand", "ports/1/counters/port_rcv_data": 0,
+                 "ports/1/counters/port_xmit_data": 0}
+        lines += [f"sys/class/infiniband/mlx5_{number}/{name}\t{files[name]}\\n" for name in files]
+    for start in starts:
+        lines.append(f"collection {start}")
+        for number, took in enumerate((0, neighbours_last_read if start == starts[-1] else 0)):
+            counters = f"sys/class/infiniband/mlx5_{number}/ports/1/counters"
+            words = round((start + took) * 1e9 / 4)
+            lines += [f"at {took} took {took}", f"{counters}/port_rcv_data\t{words}\\n",
+                      f"at {took}", f"{counters}/port_xmit_data\t{words}\\n"]
+    return "\n".join([*lines, "# end of the capture", ""])
+
+
+@pytest.mark.parametrize("starts, took, neighbours_bytes", [
+    ([1, 2], 0, 2e9), ([1, 2], 1.8, None), ([0.9, 1.8], 9, None), (range(1, 11), 1.8, 11.8e9)],
+    ids=["quick", "slow", "hung", "slow for a small part of the time"])
+def test_bytes_are_of_the_time_that_is_reported(tmp_path, starts, took, neighbours_bytes):
+    (tmp_path / "capture").write_text(capture_of_two_ports(starts, took))
+    result = run("explain", "--json", "--replay", tmp_path / "capture")
+    report = json.loads(result.stdout or "null")
+    assert report and report["seconds"] == starts[-1], result
+    assert [each["rx_bytes"] for each in report["ports"]] == [starts[-1] * 1e9, neighbours_bytes]
+
+
 def config_space(control):
     """AER at 0x100 leads to ACS at 0x148."""
     space = bytearray(4096)
