@@ -100,7 +100,7 @@ void Series::take(const Record& raw, std::span<const std::size_t> places, Siblin
     if (own.were_reset && tally.is_wrap_in_doubt) total = {};
     const Step step = total.peek(*field.spec, *field.value, at, own);
     tally.is_wrap_in_doubt = !own.were_reset && (step == Step::kWrap || tally.is_wrap_in_doubt) &&
-                             lacks_witness(raw, places);
+                             lacks_witness(raw, places, tally.time.at);
     total.advance(*field.spec, *field.value, at, own);
     needs_saving_ |= is_far(*field.spec, total.value() - tally.saved);
     // Repeating the last total for a false zero would show as a gap in the traffic, then a peak.
@@ -115,12 +115,16 @@ void Series::take(const Record& raw, std::span<const std::size_t> places, Siblin
   }
 }
 
-// Whether `raw` lacks a counter whose fall would show a reset.
-bool Series::lacks_witness(const Record& raw, std::span<const std::size_t> places) const {
+// Whether `raw` lacks a counter whose fall would show a reset. One that only an earlier process has
+// read may now be excluded, so it counts only if it was still read at `since`.
+bool Series::lacks_witness(const Record& raw, std::span<const std::size_t> places,
+                           Instant since) const {
   for (std::size_t i = 0; i < places.size(); ++i) {
     const Field& field = raw.fields[i];
     if (field.value || !is_corrected(field)) continue;
-    if (tallies_[places[i]].total.value() > 0 || restored_.contains(field.name)) return true;
+    if (tallies_[places[i]].total.value() > 0) return true;
+    const auto saved = restored_.find(field.name);
+    if (saved != restored_.end() && saved->second.at >= since) return true;
   }
   return false;
 }

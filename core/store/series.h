@@ -114,7 +114,7 @@ class Series {
   bool has_missed_reset(const Tally& tally) const {
     return reset_at_ > Instant{} && tally.time.at < reset_at_;
   }
-  bool lacks_witness(const Record& raw, std::span<const std::size_t> places) const;
+  bool lacks_witness(const Record& raw, std::span<const std::size_t> places, Instant since) const;
   void resume(std::size_t place, std::uint64_t first_reading);
   void add_to_window(Field& field, Tally& tally, Rise rise) const;
   void stamp(ReadTime time);

@@ -136,6 +136,15 @@ def test_a_reset_in_a_partial_reading_is_no_wrap_across_restarts(host, node, liv
     assert reported == [TOP - 900, None, 7]
 
 
+def test_a_saved_counter_that_is_now_excluded_puts_no_wrap_in_doubt(node):
+    node.rails(1).count("mlx5_0", out_of_buffer=TOP - 900, np_cnp_sent=5000)
+    once(*node.options())
+    for total in TOP - 800, TOP + 3:
+        node.count("mlx5_0", out_of_buffer=total % TOP)
+        seen = once(*node.options(), "--exclude-counter", "np_cnp_sent")
+        assert seen.get("rdma_port", "out_of_buffer") == total
+
+
 @pytest.mark.parametrize("event", ["reboot", "reload", "new card"])
 def test_counters_of_another_life_are_not_compared(node, tmp_path, event):
     node.rails(1).count("mlx5_0", out_of_buffer=TOP - 5)
