@@ -62,26 +62,35 @@ void add_figures(RailFacts& facts) {
   facts.counted_seconds = to_seconds(std::min(figures.rx_bytes.over, figures.tx_bytes.over));
 }
 
-// People divide bytes by the time covered. A collection ends only with its slowest device, so that
-// time is taken from the counts of the usual port, and bytes of quite another time are left out.
-void settle_time(Scene& scene) {
-  const double least = scene.seconds - to_seconds(scene.snapshot.now - scene.snapshot.begun);
-  constexpr double kRounding = 1e-6;
-  const auto was_read_throughout = [&](const RailFacts& facts) {
-    return facts.rail.has_bytes() && facts.counted_seconds > least - kRounding;
-  };
-  std::vector<double> times;
-  for (const RailFacts& facts : scene.rails) {
-    if (was_read_throughout(facts)) times.push_back(facts.counted_seconds);
-  }
-  std::ranges::sort(times);
-  if (!times.empty()) scene.seconds = times[(times.size() - 1) / 2];
+// Seconds from the start of the last collection to the port's last reading, which may be earlier.
+double last_read_after(const RailFacts& facts, const Snapshot& snapshot) {
+  return to_seconds((snapshot.now - snapshot.begun) -
+                    (snapshot.wall_time - facts.port->port->read_at));
+}
 
+// People divide bytes by the time covered, and a collection ends only with its slowest device. So
+// that time is the one of the promptest port, and bytes of quite another time are left out.
+void settle_time(Scene& scene) {
+  constexpr double kSpread = 1;  // between the reads of one collection, on a busy node
+  const auto leave_out = [](RailFacts& facts) { facts.rail.rx_bytes = facts.rail.tx_bytes = {}; };
+  const double until_last = scene.seconds - to_seconds(scene.snapshot.now - scene.snapshot.begun);
+  double best = -HUGE_VAL;
   for (RailFacts& facts : scene.rails) {
-    // On a busy node the reads of one collection lie up to a second apart.
-    const double allowed = std::max(scene.seconds / 4, was_read_throughout(facts) ? 1.0 : 0.0);
-    if (std::abs(facts.counted_seconds - scene.seconds) > allowed)
-      facts.rail.rx_bytes = facts.rail.tx_bytes = std::nullopt;
+    // It came late, or its counters stopped answering.
+    if (until_last - facts.counted_seconds > std::max(until_last / 4, kSpread)) leave_out(facts);
+    if (!facts.rail.has_bytes()) continue;
+    // A slow first read shortens its time. A slow last one lengthens it, and so is taken off twice.
+    const double promptness =
+        facts.counted_seconds - 2 * std::max(last_read_after(facts, scene.snapshot), 0.0);
+    if (promptness <= best) continue;
+    best = promptness;
+    scene.seconds = facts.counted_seconds;
+  }
+  for (RailFacts& facts : scene.rails) {
+    if (!facts.rail.has_bytes()) continue;
+    const double spread = last_read_after(facts, scene.snapshot) >= 0 ? kSpread : 0;
+    if (std::abs(facts.counted_seconds - scene.seconds) > std::max(scene.seconds / 4, spread))
+      leave_out(facts);
   }
 }
 

@@ -9,6 +9,7 @@ import pytest
 
 from support.execd import run
 from support.node import DOWN
+from support.paths import CHECKOUT
 from support.pci_tree import (BEHIND_A_SWITCH, ROOT, SWITCH_DOWN, SWITCH_UP, add_device,
                               add_function, pcie, port)
 from support.sysfs import HANGS, Sysfs
@@ -130,33 +131,48 @@ def test_a_slow_slot_a_slow_rail_and_a_hung_adapter_are_told_apart(node):
         ("adapter", "mlx5_2", "1"), ("host", "mlx5_1", "1"), ("settings", "mlx5_3", "1")]
 
 
-def capture_of_two_ports(starts, neighbours_last_read):
-    """Both move 10^9 bytes a second. mlx5_1's last read takes that many seconds, of 2 allowed."""
-    lines = ["# rdmastat capture, format 2", "started 1700000000", "timeout 2", "collection 0"]
-    for number in range(2):
-        files = {"node_type": "1: CA", "ports/1/state": "4: ACTIVE",
-                 "ports/1/link_layer": "InfiniBand", "ports/1/counters/port_rcv_data": 0,
-                 "ports/1/counters/port_xmit_data": 0}
-        lines += [f"sys/class/infiniband/mlx5_{number}/{name}\t{files[name]}\\n" for name in files]
+HUNG = 9  # seconds, of 2 that are allowed
+
+
+def capture_of(starts, waits):
+    """Each port moves 10^9 bytes a second, and has waits for its first and its last read."""
+    lines = ["# rdmastat capture, format 2", "started 1700000000", "timeout 2"]
     for start in starts:
         lines.append(f"collection {start}")
-        for number, took in enumerate((0, neighbours_last_read if start == starts[-1] else 0)):
-            counters = f"sys/class/infiniband/mlx5_{number}/ports/1/counters"
-            words = round((start + took) * 1e9 / 4)
+        for number, (first, last) in enumerate(waits):
+            took = {starts[0]: first, starts[-1]: last}.get(start, 0)
+            device, words = f"sys/class/infiniband/mlx5_{number}", round((start + took) * 1e9 / 4)
+            if start == starts[0]:
+                lines += ["at 0", f"{device}/node_type\t1: CA\\n",
+                          f"{device}/ports/1/state\t4: ACTIVE\\n"]
+            counters = f"{device}/ports/1/counters"
             lines += [f"at {took} took {took}", f"{counters}/port_rcv_data\t{words}\\n",
                       f"at {took}", f"{counters}/port_xmit_data\t{words}\\n"]
     return "\n".join([*lines, "# end of the capture", ""])
 
 
-@pytest.mark.parametrize("starts, took, neighbours_bytes", [
-    ([1, 2], 0, 2e9), ([1, 2], 1.8, None), ([0.9, 1.8], 9, None), (range(1, 11), 1.8, 11.8e9)],
-    ids=["quick", "slow", "hung", "slow for a small part of the time"])
-def test_bytes_are_of_the_time_that_is_reported(tmp_path, starts, took, neighbours_bytes):
-    (tmp_path / "capture").write_text(capture_of_two_ports(starts, took))
+@pytest.mark.parametrize("starts, waits, seconds, gigabytes", [
+    ([0, 1, 2], [(0, 0), (0, 0)], 2, [2, 2]),
+    ([0, 1, 2], [(0, 0), (0, 1.8)], 2, [2, None]),
+    ([0, 1, 2], [(0, 1.8), (0, 1.8), (0, 0)], 2, [None, None, 2]),
+    ([0, 2.8, 3.8], [(1.8, 0), (0, 0)], 3.8, [None, 3.8]),
+    ([0, 0.9, 1.8], [(0, 0), (0, HUNG)], 1.8, [1.8, None]),
+    (range(11), [(0, 0), (0, 1.8)], 10, [10, 11.8]),
+    (range(13), [(0, HUNG)], 11, [11]),
+], ids=["quick", "slow at the end", "most are slow", "slow at the start", "hung",
+        "slow for a small part of the time", "the only one hangs"])
+def test_bytes_are_of_the_time_that_is_reported(tmp_path, starts, waits, seconds, gigabytes):
+    (tmp_path / "capture").write_text(capture_of(starts, waits))
     result = run("explain", "--json", "--replay", tmp_path / "capture")
-    report = json.loads(result.stdout or "null")
-    assert report and report["seconds"] == starts[-1], result
-    assert [each["rx_bytes"] for each in report["ports"]] == [starts[-1] * 1e9, neighbours_bytes]
+    assert result.returncode == 0, result.stderr
+    report = json.loads(result.stdout)
+    assert report["seconds"] == seconds
+    assert [each["rx_bytes"] and each["rx_bytes"] / 1e9 for each in report["ports"]] == gigabytes
+
+
+def test_a_recording_covers_the_time_between_its_readings():
+    result = run("explain", "--json", "--replay", f"{CHECKOUT}/tests/fixtures/lab-format-2.tree")
+    assert json.loads(result.stdout)["seconds"] == pytest.approx(4.021 - 0.223, abs=0.002)
 
 
 def config_space(control):
