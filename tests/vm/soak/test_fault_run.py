@@ -76,6 +76,6 @@ def test_no_crash_no_gap_no_invented_count_and_no_growth(host):
     rss, descriptors, threads = result["rss_kib"], result["descriptors"], result["threads"]
     early = max(2, len(rss) // 3)
     assert descriptors[-1] <= max(descriptors[:early]) + 5 * COUNTED_WORKERS
-    # Each upheaval may enlarge the heap once, and a sanitizer keeps what is freed.
+    # The first upheavals enlarge the heap most, and a sanitizer keeps what is freed.
     if early >= len(UPHEAVALS) and not result["sanitizer"]:
         assert rss[-1] <= max(rss[:early]) + 1024 + 256 * (max(threads) - max(threads[:early]))
