@@ -40,6 +40,11 @@ def _once(merge: str, metric: Metric, expression: str) -> str:
     return _merged(merge, metric.family.identity, expression)
 
 
+def _of_each_job(merge: str, metric: Metric, expression: str) -> str:
+    """Joins the series that follow each other. Those of another scrape job repeat them."""
+    return _merged(merge, (*metric.family.identity, "job"), expression)
+
+
 def _scaled(expression: str, metric: Metric) -> str:
     return f"({expression}) {metric.scale}" if metric.scale else expression
 
@@ -166,8 +171,9 @@ class Prometheus(Queries):
         # Prometheus extrapolates an increase, and VictoriaMetrics counts a small first value as
         # one. So it serves only where a reset leaves no other way.
         window = self._window(counter, _REACH + _RANGE)
-        return _once("sum", counter, f"(round(increase({window})) and resets({window}) > 0) "
-                                     f"or (max_over_time({window}) - min_over_time({window}))")
+        each = (f"(round(increase({window})) and resets({window}) > 0) "
+                f"or (max_over_time({window}) - min_over_time({window}))")
+        return _once("max", counter, _of_each_job("sum", counter, each))
 
     def _hosts_rate(self, counter: Metric) -> str:
         """Reads less than _rate() does, since the gauge stands in across a reset."""
@@ -176,7 +182,7 @@ class Prometheus(Queries):
 
     def _hosts_mean_rate(self, counter: Metric) -> str:
         """All hosts share the time of the one heard longest, so equal counts give equal rates."""
-        # A host that is scraped twice over has all its counts twice, and so keeps its own time.
+        # A host that one job lists twice has all its counts twice, and so keeps its own time.
         own = f"{self._increase(_UPTIME)} / 1000"
         shared = f"scalar(clamp_max(max({own}), {_WINDOW_SECONDS}))"
         return f"{self._increase(counter)} / (clamp_min({own}, {shared}) > 0)"
@@ -221,9 +227,10 @@ class Prometheus(Queries):
                 # Prometheus spreads the rate of a series that has ended over the whole window, and
                 # VictoriaMetrics does not. So of several series only the increases can be added.
                 rate, count, increase = (
-                    _once(merge, metric, f"{function}({self._window(metric, whole)})")
+                    _of_each_job(merge, metric, f"{function}({self._window(metric, whole)})")
                     for merge, function in (("sum", "rate"), ("count", "last_over_time"),
                                             ("sum", "increase")))
-                return f"({rate} and {count} == 1) or {increase} / {_WINDOW_SECONDS}"
+                return _once("max", metric,
+                             f"({rate} and {count} == 1) or {increase} / {_WINDOW_SECONDS}")
             case Summary.INCREASE:
                 return self._increase(metric)

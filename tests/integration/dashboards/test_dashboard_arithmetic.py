@@ -139,18 +139,20 @@ def test_a_host_is_not_silent_at_its_first_scrape(view_of):
     assert (view.line("Hosts"), view.table("Silent hosts")) == ([1], [])
 
 
-def test_a_host_that_is_scraped_twice_changes_no_hosts_rate(view_of):
-    points = [(f"{family},host={host},job={job} {field}", value, time)
-              for host, job in (("once", "a"), ("twice", "a"), ("twice", "b"))
-              for time in range(-175, END, 10)
-              for family, field, value in (("rdma_collector", "uptime_ms", 1000 * (time + 10**6)),
-                                           ("rdma_node", "cnp_handled", 5 * (time + 10**6)),
-                                           ("rdma_node", "cnp_handled_per_minute", 300))]
-    if view_of.shape == "collectd":  # it has no such label
-        points = [(series.replace(",job=a", ""), *rest) for series, *rest in points
-                  if "job=a" in series]
-    rows = view_of("fleet", points).table("Most CNPs handled")
-    assert [row["CNPs"] for row in rows] == [pytest.approx(5, rel=0.01)] * 2
+def test_a_host_that_two_jobs_scrape_counts_once(view_of):
+    jobs = [",job=a", ",job=b"] if view_of.shape == "prometheus" else [""]
+    points = [(series.replace(" ", f"{job} "), value, time)
+              for host, its_jobs in (("once", jobs[:1]), ("twice", jobs)) for job in its_jobs
+              for time in range(-175, END, 10) for series, value in (
+                  (f"rdma_collector,host={host} uptime_ms", 1000 * (time + 10**6)),
+                  (f"rdma_node,host={host} cnp_handled", 5 * (time + 10**6)),
+                  (f"rdma_node,host={host} cnp_handled_per_minute", 300),
+                  (port(host, "cnp_handled"), 5 * (time + 10**6)),
+                  (port(host, "link_down_events"), 3 * (time > 600)))]
+    view = view_of("fleet", points)
+    for title in "Most CNPs handled", "CNPs handled":
+        assert [row["CNPs"] for row in view.table(title)] == [pytest.approx(5, rel=0.01)] * 2
+    assert [row["flaps"] for row in view.table("Flaps")] == [3, 3]
 
 
 def test_a_silent_host_is_listed_and_is_not_fine(view_of):
