@@ -82,7 +82,7 @@ void conclude(CheckReport& report, const Config& config) {
   report.level = report.doubt ? kCannotTell : static_cast<int>(worst);
   if (report.coverage.awaits_a_state()) report.level = std::max(report.level, 1);
   const auto counted = [](std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+    return fmt::format("{} {}{}", count, noun, plural(count));
   };
   if (report.doubt) {
     report.summary = report.doubt->text;

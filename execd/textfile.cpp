@@ -28,9 +28,8 @@ int replace_file(const std::string& path, const std::string& draft, std::string_
   ::unlink(draft.c_str());
   const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadableByAll));
   if (!file || ::fchmod(file.get(), kReadableByAll) != 0) return errno;
-  errno = ENOSPC;  // for a short write
-  const bool is_written = ::write(file.get(), text.data(), text.size()) == std::ssize(text);
-  return is_written && ::rename(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
+  if (const Result<void> written = write_all(file, text); !written) return written.error().code;
+  return ::rename(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
 }
 
 }  // namespace

@@ -35,12 +35,8 @@ Parsed<std::string> read_capture(const std::string& file) {
 std::error_code write_file(const std::string& path, std::string_view content) {
   const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
   if (!file) return last_error();
-  while (!content.empty()) {
-    const ssize_t size = ::write(file.get(), content.data(), content.size());
-    if (size < 0) return last_error();
-    content.remove_prefix(static_cast<std::size_t>(size));
-  }
-  return {};
+  const Result<void> written = write_all(file, content);
+  return {written ? 0 : written.error().code, std::generic_category()};
 }
 
 std::error_code change_entry(const std::string& path, const CapturedEntry& entry) {

@@ -210,7 +210,7 @@ std::vector<std::string> Gathering::problems() const {
   if (repeats_ > 0)
     all.push_back(fmt::format(
         "{} further report{} of the same hosts, left out; --host tells nodes of one name apart",
-        repeats_, repeats_ == 1 ? "" : "s"));
+        repeats_, plural(repeats_)));
   return all;
 }
 

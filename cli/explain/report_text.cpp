@@ -210,7 +210,7 @@ std::string to_plain_text(const Report& report, std::size_t columns) {
   Page page(columns);
   page.line(fmt::format("RDMA on {} over {}",
                         report.host.empty()
-                            ? fmt::format("{} node{}", report.nodes, report.nodes == 1 ? "" : "s")
+                            ? fmt::format("{} node{}", report.nodes, plural(report.nodes))
                             : report.host,
                         length_text(report.seconds)));
   if (report.looks_back && report.from && report.to)

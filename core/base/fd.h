@@ -2,7 +2,11 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <string_view>
 #include <utility>
+
+#include "base/result.h"
 
 namespace rdmastat {
 
@@ -28,5 +32,13 @@ class Fd {
  private:
   int number_ = -1;
 };
+
+// To a regular file, which takes less than all of it only when it has no more room.
+inline Result<void> write_all(const Fd& file, std::string_view content) {
+  errno = ENOSPC;
+  if (::write(file.get(), content.data(), content.size()) != std::ssize(content))
+    return fail(errno, "write");
+  return {};
+}
 
 }  // namespace rdmastat

@@ -46,4 +46,7 @@ std::uint32_t hash32(std::string_view text);
 // `value` with a decimal prefix and three digits, as in "1.25 G".
 std::string with_prefix(double value);
 
+// The ending of a noun after that number.
+inline std::string_view plural(std::uint64_t count) { return count == 1 ? "" : "s"; }
+
 }  // namespace rdmastat

@@ -73,51 +73,51 @@ void join(std::optional<double>& all, std::optional<double> one, Conversion conv
                                                : std::max(all.value_or(0), *one);
 }
 
-// `earlier` stands while its counters wait for their turn.
-std::optional<double> figure_of(const NodeRate& rate, const DeviceSnapshot& device,
-                                std::optional<double> earlier) {
-  const bool is_between_turns = device.is_partial && device.stall.kind == Stall::kNone;
-  std::optional<double> figure;
-  for (const PortSnapshot& port : device.ports) {
-    if (port.info->is_representor()) continue;
-    for (const Record* record : port.records.of(*rate.counter.family)) {
-      const Field* field = record->find(rate.counter);
-      if (field == nullptr || !field->last) continue;
-      if (is_between_turns && !field->value && field->cadence != Cadence::zero()) return earlier;
-      if (const Rise rise = recent_rise(*field); field->value && rise.is_known()) {
-        join(figure, convert(rate.conversion, rise, port), rate.conversion);
-      } else if (rate.conversion == Conversion::kTotalOfBits && !device.info->is_virtual) {
-        return NAN;
-      }
-    }
-  }
-  return figure;
-}
-
 constexpr bool is_share(const NodeRate& rate) {
   return rate.conversion == Conversion::kShareOfTime ||
          rate.conversion == Conversion::kShareOfWaiting;
 }
 
-// What the device's counters that were read in this collection have gained, if there are any: all
-// their events, or the microseconds of the one that waited longest.
-Value gain_of(const NodeRate& rate, const DeviceSnapshot& device) {
-  Value gain;
+// Adds what a counter that was just read has gained: events are summed, and of the microseconds
+// only those of the counter that waited longest count.
+void add_gain(Value& gain, const NodeRate& rate, Rise rise, const PortSnapshot& port) {
+  std::uint64_t own = rise.events;
+  if (rate.conversion == Conversion::kShareOfWaiting) {
+    const std::optional<double> ppm = convert(rate.conversion, rise, port);
+    if (!ppm) return;
+    own = static_cast<std::uint64_t>(std::llround(*ppm * to_seconds(rise.over)));
+  }
+  gain = is_share(rate) ? std::max(gain.value_or(0), own) : gain.value_or(0) + own;
+}
+
+struct DeviceRate {
+  std::optional<double> figure;
+  Value gain;                // empty if this collection read none of the counters
+  bool awaits_turn = false;  // some counter does, so the figure is incomplete
+};
+
+DeviceRate rate_of(const NodeRate& rate, const DeviceSnapshot& device) {
+  const bool is_between_turns = device.is_partial && device.stall.kind == Stall::kNone;
+  DeviceRate found;
+  bool lacks_a_part = false;
   for (const PortSnapshot& port : device.ports) {
     if (port.info->is_representor()) continue;
     for (const Record* record : port.records.of(*rate.counter.family)) {
       const Field* field = record->find(rate.counter);
-      if (field == nullptr || !field->value) continue;
-      std::uint64_t own = field->rise.events;
-      if (rate.conversion == Conversion::kShareOfWaiting) {
-        const std::optional<double> ppm = convert(rate.conversion, field->rise, port);
-        if (!ppm) continue;
-        own = static_cast<std::uint64_t>(std::llround(*ppm * to_seconds(field->rise.over)));
+      if (field == nullptr || !field->last) continue;
+      if (field->value) add_gain(found.gain, rate, field->rise, port);
+      if (is_between_turns && !field->value && field->cadence != Cadence::zero()) {
+        found.awaits_turn = true;
+      } else if (const Rise rise = recent_rise(*field); field->value && rise.is_known()) {
+        join(found.figure, convert(rate.conversion, rise, port), rate.conversion);
+      } else {
+        lacks_a_part = true;
       }
-      gain = is_share(rate) ? std::max(gain.value_or(0), own) : gain.value_or(0) + own;
     }
   }
-  return gain;
+  if (lacks_a_part && rate.conversion == Conversion::kTotalOfBits && !device.info->is_virtual)
+    found.figure = NAN;
+  return found;
 }
 
 }  // namespace
@@ -133,10 +133,10 @@ Record& NodeLine::update(const Snapshot& snapshot, Value worst_level, std::size_
     for (std::size_t i = 0; i < kNodeRates.size(); ++i) {
       const NodeRate& rate = kNodeRates[i];
       Row& row = rows[i];
-      row.figure = figure_of(rate, *device, row.figure);
+      const auto [figure, gain, awaits_turn] = rate_of(rate, *device);
+      if (!awaits_turn) row.figure = figure;
       join(host[rate.figure.place], row.figure, rate.conversion);
 
-      const Value gain = gain_of(rate, *device);
       if (std::exchange(row.was_read, gain.has_value()))
         row.total_when_read = before[rate.total.place].value_or(0);
       if (!gain) continue;

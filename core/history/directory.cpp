@@ -119,13 +119,6 @@ Result<Folder> make_folder(const std::string& root) {
   return find_writable(root);
 }
 
-Result<void> write_all(const Fd& file, std::string_view content) {
-  errno = ENOSPC;  // for a short write
-  if (::write(file.get(), content.data(), content.size()) != std::ssize(content))
-    return fail(errno, "write");
-  return {};
-}
-
 }  // namespace
 
 bool is_trusted_anywhere(uid_t user, uid_t owner_of_directory) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "rules/advice.h"
 #include "rules/rule.h"
 
@@ -49,6 +50,5 @@ inline bool is_on(const Focus& focus, CheckId check) {
 }
 
 inline double to_double(std::uint64_t number) { return static_cast<double>(number); }
-inline std::string_view plural(std::uint64_t count) { return count == 1 ? "" : "s"; }
 
 }  // namespace rdmastat
