@@ -134,8 +134,9 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
      "KIND",
      "list qp, cq, mr, pd, cm_id, ctx, srq or counter, with owners",
      "Lists the objects that the kernel tracks, with the process and job that own each. KIND is "
-     "qp, cq, mr, pd, cm_id, ctx, srq or counter.",
-     "device exclude-device qp-type list-objects",
+     "qp, cq, mr, pd, cm_id, ctx, srq or counter. As with rdma resource show, every kind but ctx "
+     "has a small risk of crashing an older kernel.",
+     "device exclude-device qp-type",
      {{{"rdmastat res qp --device mlx5_0", "List the queue pairs of one device."},
        {"rdmastat res mr --pid 4242 --json", "List the memory regions of one process as JSON."},
        {"rdmastat res qp --owner slurm:77", "List the queue pairs of one job."}}}},

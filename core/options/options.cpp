@@ -388,7 +388,8 @@ Parsed<Config> parse_config(const boost::property_tree::ptree& tree, Spelling sp
     }
   }
   if (spelling == Spelling::kCollectd && !config.textfile.empty())
-    return refuse("Textfile: only the rdmastat binary writes one; collectd has write_prometheus");
+    return refuse(
+        "Textfile: only the rdmastat binary writes one; for Prometheus, run rdmastat.service");
   if (!config.qp_types.empty() && config.qp_counters == AutoMode::kPid) {
     return refuse(fmt::format("{} cannot go with {} pid, whose sets have no type; use type,pid",
                               spell("qp-type", spelling), spell("qp-counters", spelling)));

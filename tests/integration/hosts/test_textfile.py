@@ -245,6 +245,6 @@ def test_a_command_that_shares_the_config_file_leaves_the_file_alone(node, path,
     assert path.read_text() == "the service's"
 
 
-def test_collectd_refuses_it_and_names_its_own_way(path):
+def test_collectd_refuses_it_and_names_the_service(path):
     status, output = check_config(plugin_block("--textfile", path))
-    assert status == 1 and "write_prometheus" in output
+    assert status == 1 and "run rdmastat.service" in output
