@@ -53,7 +53,18 @@ def queries(run, count):
 
 
 def system_calls(subject, count):
-    """{name: calls} for one collection."""
+    """{name: calls} for one steady collection.
+
+    Being traced slows the reads, which starts more threads until there are enough.
+    """
+    for _ in range(20):
+        calls = _traced_calls(subject, count)
+        if "clone3" not in calls:
+            break
+    return calls
+
+
+def _traced_calls(subject, count):
     subject.prepare()
     members = family(subject.pid)
     tracer = subprocess.Popen(["strace", "-f", "-q", "-c", "-U", "name,calls", "-o", "/tmp/calls",

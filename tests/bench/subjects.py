@@ -65,6 +65,26 @@ class Rdmastat(Subject):
         return int(self.output.rpartition(b"value_count=")[2].partition(b"i")[0])
 
 
+class TextfileWriter(Rdmastat):
+    """The binary as its service runs it, but on a trigger. `output` is the last file."""
+
+    PATH = "/tmp/rdmastat.prom"
+
+    def __init__(self, wrapper=()):
+        super().__init__("--textfile", self.PATH, wrapper=wrapper)
+        wait_for(lambda: os.path.exists(self.PATH), "the first file")
+
+    def _read(self):
+        with open(self.PATH, "rb") as file:
+            return file.read()
+
+    def collect(self):
+        before = self._read()
+        self.process.stdin.write(b"\n")
+        wait_for(lambda: self._read() != before, "the next file")
+        self.output = self._read()
+
+
 class NodeExporter(Subject):
     """Its infiniband collector alone, scraped over one kept connection, without compression."""
 

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from bench import firmware, meters, scenes
-from bench.subjects import COUNTERS, Rdmastat
+from bench.subjects import COUNTERS, Rdmastat, TextfileWriter
 from support import guest
 from support.lab import run_in_lab
 from support.paths import BUILD_DIR
@@ -47,11 +47,7 @@ def measure(library):
     costs = {}
     with Rdmastat(*COUNTERS) as subject:
         subject.run(5)
-        # Being traced slows the reads, which starts more workers until there are enough.
-        for _ in range(20):
-            costs["calls"] = meters.system_calls(subject, 10)
-            if "clone3" not in costs["calls"]:
-                break
+        costs["calls"] = meters.system_calls(subject, 10)
     with Rdmastat("--exclude-source", "health") as subject:
         subject.run(2)
         costs["queries without health"] = meters.queries(subject.run, 3)
@@ -65,6 +61,10 @@ def measure(library):
         assert b"rdma_owner_counters" in subject.output and b"rate_degraded=1i" in subject.output
         costs["allocations at start"] = counter.total()
         costs["allocations"] = steady_allocations(counter, subject)
+    with TextfileWriter(counter.wrapper) as subject:
+        subject.run(5)
+        assert subject.output.count(b"\nrdma_port_state{") == DEVICES
+        costs["allocations, textfile"] = steady_allocations(counter, subject)
     with Rdmastat("--pace", "tiered", "--peak-interval", "200ms",
                   wrapper=counter.wrapper) as subject:
         while subject.output.count(b"rx_peak_bps") < DEVICES:
@@ -98,4 +98,4 @@ def test_queries_system_calls_and_allocations():
 
     assert costs["allocations at start"] > 0
     assert costs["allocations"] == costs["allocations under RTNL"] == [0] * 15
-    assert costs["allocations, tiered"] == [0] * 15
+    assert costs["allocations, tiered"] == costs["allocations, textfile"] == [0] * 15
