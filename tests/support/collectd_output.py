@@ -6,7 +6,8 @@ import time
 
 from support.collection import Collection, Point
 
-_PUTVAL = re.compile(r"PUTVAL (.+) interval=([0-9.]+) ([0-9]+)\.([0-9]{3}):(\S+)")
+_HEAD = re.compile(r"PUTVAL (.+) interval=([0-9.]+)")
+_STAMP = re.compile(r"[0-9]+\.[0-9]{3}")
 _INSTANCE = re.compile(r"(?P<device>.+?)(?::(?P<port>[0-9]+)(?::(?P<netdev>.+))?)?")
 _TAG = re.compile(r"@(priority|role|pci|severity|type|state|owner|pid|qp_type|check|source|lane"
                   r"|sensor|reporter|board|link_layer|switch|switch_port)=")
@@ -25,15 +26,21 @@ def _identify(plugin_instance, type_instance):
 
 
 @functools.lru_cache(maxsize=1 << 14)  # in the lab, parsing takes longer than collecting
-def _parse_identifier(identifier: str) -> tuple[str, tuple[tuple[str, str], ...], str, str]:
-    """Returns the family, the tags in order, the field and its kind."""
+def _parse_head(head: str) -> tuple[str, tuple[tuple[str, str], ...], str, str, float]:
+    """Returns the family, the tags in order, the field, its kind and its interval."""
+    match = _HEAD.fullmatch(head)
+    if not match:
+        raise AssertionError(f"not the start of a value: {head!r}")
+    identifier, interval = match.groups()
     if identifier[0] == '"':
         identifier = re.sub(r"\\(.)", r"\1", identifier[1:-1])
     _, plugin, type_ = identifier.split("/")
     kind, _, type_instance = type_.partition("-")
+    if kind not in ("derive", "gauge"):
+        raise AssertionError(f"neither derive nor gauge: {head!r}")
     name, tags = _identify(plugin.partition("-")[2], type_instance)
     family, _, field = name.partition("-")
-    return family, tuple(sorted(tags.items())), field, kind
+    return family, tuple(sorted(tags.items())), field, kind, float(interval)
 
 
 def parse_notification(text):
@@ -52,25 +59,24 @@ class Assembler:
         self.complete = False
 
     def add_value(self, line):
-        match = _PUTVAL.fullmatch(line)
-        if not match:
-            raise AssertionError(f"not one value: {line!r}")
-        identifier, interval, seconds, milliseconds, value = match.groups()
-        family, tags, field, kind = _parse_identifier(identifier)
-        key = family, tags, seconds, milliseconds
-        if key not in self._points:
-            self._points[key] = Point("rdma_" + family, dict(tags), {},
-                                      int(seconds + milliseconds) * 10**6)
-        point = self._points[key]
+        head, _, tail = line.rpartition(" ")
+        family, tags, field, kind, interval = _parse_head(head)
+        stamp, _, value = tail.partition(":")
+        point = self._points.get(key := (family, tags, stamp))
+        if point is None:
+            if not _STAMP.fullmatch(stamp):
+                raise AssertionError(f"no time in milliseconds: {line!r}")
+            point = self._points[key] = Point("rdma_" + family, dict(tags), {},
+                                              int(stamp.replace(".", "")) * 10**6)
         whole, _, fraction = value.partition(".")
-        if field in point.fields or fraction.strip("0") or kind not in ("derive", "gauge"):
-            raise AssertionError(f"repeated, fractional, or neither derive nor gauge: {line!r}")
+        if field in point.fields or fraction.strip("0"):
+            raise AssertionError(f"repeated or fractional: {line!r}")
         point.fields[field] = int(whole)
         point.times[field] = point.time
         point.kinds[field] = kind
-        point.interval = point.intervals[field] = float(interval)
+        point.interval = point.intervals[field] = interval
         self._lines.append(line)
-        self.complete = (family, field) == ("collector", "duration_us")
+        self.complete = field == "duration_us" and family == "collector"
 
     def add_notification(self, notification):
         """Adds it as the rdma_event that the binary would have written."""

@@ -21,6 +21,8 @@ DEFAULT_KERNEL = "6.12"
 BOTH_KERNELS = ("6.12", "6.1")
 IN_GUEST = "LAB_KERNEL" in os.environ
 
+_modules = {}
+
 
 def in_lab(function=None, *, kernels=(DEFAULT_KERNEL,), clock="real", parallel=False, timeout=600):
     """Decorates a test so that its body runs in the lab, once on each of `kernels`.
@@ -79,8 +81,8 @@ def run_in_lab(function, arguments=None, *, kernel=DEFAULT_KERNEL, clock="real",
     with tempfile.TemporaryDirectory(prefix="lab-job-") as job:
         out = os.fspath(out or job)
         with open(os.path.join(job, "job"), "wb") as file:
-            marshal.dump((_compile_with_explained_asserts(source), function.__name__, plain, hosts),
-                         file)
+            marshal.dump((_usual_modules(), _compile_with_explained_asserts(source),
+                          function.__name__, plain, hosts), file)
         start = (f"import sys; sys.path[:0] = {[os.path.dirname(support), os.path.dirname(source)]}"
                  f"; from support.lab_entry import main; main({job!r})")
         run = subprocess.run(
@@ -104,6 +106,22 @@ def _write_bytecode():
     import compileall
     for folder in "support", "bench", "releases", "vm":
         compileall.compile_dir(os.path.join(CHECKOUT, "tests", folder), quiet=2)
+
+
+def _usual_modules():
+    """{name: (path, bytecode)} of what nearly every test imports, to go to the guest in one file.
+
+    There each file costs as much as a collection.
+    """
+    import subprocess
+    if not _modules:
+        script = ("import marshal, sys, support.lab, support.lab_tools\n"
+                  "sys.stdout.buffer.write(marshal.dumps({\n"
+                  "    name: (module.__file__, marshal.dumps(module.__loader__.get_code(name)))\n"
+                  "    for name, module in sys.modules.items() if hasattr(module, '__cached__')}))")
+        _modules.update(marshal.loads(subprocess.check_output(
+            [sys.executable, "-ESc", script], cwd=os.path.join(CHECKOUT, "tests"))))
+    return _modules
 
 
 def _compile_with_explained_asserts(path):

@@ -22,6 +22,29 @@ class _NoPytest:
     __eq__ = __exit__ = None
 
 
+class _Importer:
+    """Imports the modules that came with the job."""
+
+    def __init__(self, modules):
+        self._modules = modules
+
+    def find_spec(self, name, _path, _target):
+        if name not in self._modules:
+            return None
+        path = self._modules[name][0]
+        spec = type(os.__spec__)(name, self, origin=path)
+        spec.has_location = True
+        if path.endswith("/__init__.py"):
+            spec.submodule_search_locations = [os.path.dirname(path)]
+        return spec
+
+    def create_module(self, _spec):
+        return None
+
+    def exec_module(self, module):
+        exec(marshal.loads(self._modules[module.__name__][1]), vars(module))
+
+
 def _explain(left, right, message=""):
     if isinstance(left, dict) and isinstance(right, dict):
         same = {key for key in left if key in right and left[key] == right[key]}
@@ -55,7 +78,8 @@ def _report(error, source):
 
 def main(job):
     with open(os.path.join(job, "job"), "rb") as file:
-        code, name, arguments, hosts = marshal.load(file)
+        modules, code, name, arguments, hosts = marshal.loads(file.read())
+    sys.meta_path.insert(0, _Importer(modules))
     kernel_log = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
     os.lseek(kernel_log, 0, os.SEEK_END)
     sys.modules["pytest"] = _NoPytest()
