@@ -167,13 +167,12 @@ class Prometheus(Queries):
         return (f"{self._slope(counter)} / on (host) group_left () "
                 f"(({self._slope(_UPTIME)} / 1000 or {one}) > 0)")
 
-    def _increase(self, counter: Metric) -> str:
+    def _increases(self, counter: Metric) -> str:
         # Prometheus extrapolates an increase, and VictoriaMetrics counts a small first value as
         # one. So it serves only where a reset leaves no other way.
         window = self._window(counter, _REACH + _RANGE)
-        each = (f"(round(increase({window})) and resets({window}) > 0) "
+        return (f"(round(increase({window})) and resets({window}) > 0) "
                 f"or (max_over_time({window}) - min_over_time({window}))")
-        return _once("max", counter, _of_each_job("sum", counter, each))
 
     def _hosts_rate(self, counter: Metric) -> str:
         """Reads less than _rate() does, since the gauge stands in across a reset."""
@@ -182,10 +181,11 @@ class Prometheus(Queries):
 
     def _hosts_mean_rate(self, counter: Metric) -> str:
         """All hosts share the time of the one heard longest, so equal counts give equal rates."""
-        # A host that one job lists twice has all its counts twice, and so keeps its own time.
-        own = f"{self._increase(_UPTIME)} / 1000"
+        # A host that is scraped twice over has all its counts twice, and so keeps its own time.
+        count, uptime = (_once("sum", each, self._increases(each)) for each in (counter, _UPTIME))
+        own = f"{uptime} / 1000"
         shared = f"scalar(clamp_max(max({own}), {_WINDOW_SECONDS}))"
-        return f"{self._increase(counter)} / (clamp_min({own}, {shared}) > 0)"
+        return f"{count} / (clamp_min({own}, {shared}) > 0)"
 
     def _or_gauge(self, rate: str, gauge: Metric, function: str, span: str,
                   keeps_both: bool = False) -> str:
@@ -233,4 +233,4 @@ class Prometheus(Queries):
                 return _once("max", metric,
                              f"({rate} and {count} == 1) or {increase} / {_WINDOW_SECONDS}")
             case Summary.INCREASE:
-                return self._increase(metric)
+                return _once("max", metric, _of_each_job("sum", metric, self._increases(metric)))

@@ -155,6 +155,18 @@ def test_a_host_that_two_jobs_scrape_counts_once(view_of):
     assert [row["flaps"] for row in view.table("Flaps")] == [3, 3]
 
 
+def test_a_host_keeps_its_rate_when_another_job_and_collector_take_over(view_of):
+    def job(time):
+        return f",job={'ab'[time > 600]}" if view_of.shape == "prometheus" else ""
+
+    points = [(f"{family},host=a{job(time)} {field}", value, time) for time in range(-175, END, 10)
+              for family, field, value in (("rdma_collector", "uptime_ms", 1000 * (time + 10**6)),
+                                           ("rdma_node", "cnp_handled", 5 * ((time - 600) % 900)),
+                                           ("rdma_node", "cnp_handled_per_minute", 300))]
+    [row] = view_of("fleet", points).table("Most CNPs handled")
+    assert row["CNPs"] == pytest.approx(5, rel=0.01)
+
+
 def test_a_silent_host_is_listed_and_is_not_fine(view_of):
     lasts = {"well": END - 5, "lately": END - 200, "long": -7200, "forgotten": -90_000}
     points = [(f"{family},host={host} {field}", 0, time)
