@@ -156,15 +156,17 @@ def test_a_host_that_two_jobs_scrape_counts_once(view_of):
 
 
 def test_a_host_keeps_its_rate_when_another_job_and_collector_take_over(view_of):
-    def job(time):
-        return f",job={'ab'[time > 600]}" if view_of.shape == "prometheus" else ""
+    def points_of(host, job, started, ended):
+        tags = f"host={host},job={job}" if view_of.shape == "prometheus" else f"host={host}"
+        return [(f"{family},{tags} {field}", value, time) for time in range(started, ended, 10)
+                for family, field, value in (("rdma_collector", "uptime_ms", 1000 * (time + 10**6)),
+                                             ("rdma_node", "cnp_handled", 5 * (time - started)),
+                                             ("rdma_node", "cnp_handled_per_minute", 300))]
 
-    points = [(f"{family},host=a{job(time)} {field}", value, time) for time in range(-175, END, 10)
-              for family, field, value in (("rdma_collector", "uptime_ms", 1000 * (time + 10**6)),
-                                           ("rdma_node", "cnp_handled", 5 * ((time - 600) % 900)),
-                                           ("rdma_node", "cnp_handled_per_minute", 300))]
-    [row] = view_of("fleet", points).table("Most CNPs handled")
-    assert row["CNPs"] == pytest.approx(5, rel=0.01)
+    points = (points_of("stayed", "a", -175, END) + points_of("moved", "a", -175, 600)
+              + points_of("moved", "b", 605, END))
+    rows = view_of("fleet", points).table("Most CNPs handled")
+    assert [row["CNPs"] for row in rows] == [pytest.approx(5, rel=0.01)] * 2
 
 
 def test_a_silent_host_is_listed_and_is_not_fine(view_of):
