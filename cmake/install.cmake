@@ -63,6 +63,7 @@ install_samples(binary
   influxdb/retention-telegraf.iql
   systemd/rdmastat.service.d/rdmastat.conf systemd/rdmastat.service.d/rdmastat-jobs.conf
   systemd/rdmastat.service.d/rdmastat-lldp.conf systemd/rdmastat.service.d/rdmastat-kernel-log.conf
+  systemd/rdmastat.service.d/rdmastat-pods.conf
   systemd/telegraf.service.d/rdmastat.conf systemd/telegraf.service.d/rdmastat-lldp.conf
   systemd/telegraf.service.d/rdmastat-kernel-log.conf
   telegraf/outputs.conf telegraf/rdmastat.conf telegraf/rdmastat-lean.conf

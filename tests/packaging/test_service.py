@@ -14,7 +14,8 @@ from support.process import wait_for
 from support.service import LINK, LOG, install, series, systemd
 
 sh = guest.sh
-GRANTED = {"DAC_READ_SEARCH": 2, "NET_ADMIN": 12, "NET_RAW": 13, "SYS_PTRACE": 19, "SYSLOG": 34}
+GRANTED = {"DAC_READ_SEARCH": 2, "NET_ADMIN": 12, "NET_RAW": 13, "SYS_PTRACE": 19,
+           "SYS_ADMIN": 21, "SYSLOG": 34}
 
 
 def names(collection):
@@ -22,7 +23,19 @@ def names(collection):
             for field, value in point.fields.items() if isinstance(value, int)}
 
 
+def read_a_device_in_a_pod(run):
+    """The pod is a child of that systemd, whose namespace has no other processes."""
+    guest.add("mlx5_1", profile="mlx5")
+    guest.set("mlx5_1", counters={"port_rcv_data": 10})
+    run("ip", "netns", "add", "pod")
+    run("sh", "-c", "ip netns exec pod sleep 1000 >/dev/null 2>&1 &")
+    run("rdma", "dev", "set", "mlx5_1", "netns", "pod")
+    guest.set("mlx5_1", counters={"port_rcv_data": 20})
+    wait_for(lambda: re.search(r'^rdma_port_rx_bytes\S+"mlx5_1"\S+ 80$', series(), re.M), "the pod")
+
+
 def use_the_service(deb, installed):
+    sh("rdma", "system", "set", "netns", "exclusive")
     install(deb, installed)
     unconfined = names(once(*PATIENT, "--exclude-source", "kernel_log"))
     with systemd() as run:
@@ -59,6 +72,7 @@ def use_the_service(deb, installed):
         wait_for(lambda: "88cc" in guest.read("/proc/net/packet"), "the listener")
         wait_for(lambda: "rdma_health_kernel_log" in series(), "the kernel's log")
         assert capabilities() == sum(1 << bit for bit in GRANTED.values())
+        read_a_device_in_a_pod(run)
 
         assert "port_down" in run("env", "RDMASTAT_STATE_DIR=", "rdmastat", "history", *PATIENT)
         run("sh", "/tmp/dpkg/info/rdmastat.prerm", "remove")
