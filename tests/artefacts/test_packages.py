@@ -12,23 +12,22 @@ from support.guest import sh
 from support.lab import run_in_lab
 from support.paths import CHECKOUT
 
-RELEASE_1_0 = "c12f6a8"
+RELEASES = {"1.0.0": "c12f6a8", "1.1.0": "e47a77f"}
 
 
-@pytest.fixture
-def debs_of_1_0(tmp_path):
+def debs_of(commit, scratch):
     """They are kept with the release's builds, so that a second run compiles nothing."""
-    kept = Path(os.environ["RELEASE_BUILD_DIR"], RELEASE_1_0)
+    kept = Path(os.environ["RELEASE_BUILD_DIR"], commit)
     if not kept.exists():
         shutil.rmtree(f"{kept}.new", ignore_errors=True)
-        share(Path(f"{kept}.new"), build_1_0(tmp_path / "source", tmp_path / "build"))
+        share(Path(f"{kept}.new"), build_debs(commit, scratch / "source", scratch / "build"))
         os.rename(f"{kept}.new", kept)
     return sorted(kept.iterdir())
 
 
-def build_1_0(source, build):
+def build_debs(commit, source, build):
     sh("git", "clone", "--quiet", CHECKOUT, source)
-    sh("git", "-C", source, "checkout", "--quiet", RELEASE_1_0)
+    sh("git", "-C", source, "checkout", "--quiet", commit)
     sh("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DBUILD_TESTING=OFF",
        "-DCMAKE_CXX_COMPILER=clang++", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_UNITY_BUILD=ON",
        "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
@@ -42,18 +41,18 @@ def share(out, paths):
     return [os.path.basename(shutil.copy(path, out)) for path in paths]
 
 
-def upgrade_collect_and_purge(old, new, installed, version):
+def upgrade_collect_and_purge(old, new, installed, old_version, version):
     packages.make_system_writable(installed)
     packages.dpkg("--install", *(f"{guest.OUT}/{name}" for name in old))
-    assert sh("/usr/bin/rdmastat", "--version").strip() == "rdmastat 1.0.0"
+    assert sh("/usr/bin/rdmastat", "--version").strip() == f"rdmastat {old_version}"
     before = packages.files_below("/tmp/upper/usr")
-    shutil.copy("/usr/share/rdmastat/collectd/rdma.conf", "/tmp/of-1.0.conf")
+    shutil.copy("/usr/share/rdmastat/collectd/rdma.conf", "/tmp/old.conf")
 
     packages.dpkg("--refuse-downgrade", "--install", *(f"{guest.OUT}/{name}" for name in new))
     assert sh("/usr/bin/rdmastat", "--version").strip() == f"rdmastat {version}"
     gone = before - packages.files_below("/tmp/upper/usr")
     assert {path for path in gone if "share/doc/" not in str(path)} == set()
-    packages.collect_from_installed(config="/tmp/of-1.0.conf")
+    packages.collect_from_installed(config="/tmp/old.conf")
 
     packages.dpkg("--purge", "collectd-rdma")
     assert os.listdir(packages.STATE)
@@ -62,11 +61,14 @@ def upgrade_collect_and_purge(old, new, installed, version):
 
 
 @pytest.mark.lab
-def test_the_debs_upgrade_those_of_1_0_and_collect(release, debs_of_1_0, influx, tmp_path):
+@pytest.mark.parametrize("old_version", RELEASES)
+def test_the_debs_upgrade_those_of_each_release_and_collect(release, old_version, influx, tmp_path):
+    old = debs_of(RELEASES[old_version], tmp_path)
     out, new = tmp_path / "out", list(release.directory.glob("*_amd64.deb"))
     run_in_lab(upgrade_collect_and_purge,
-               {"old": share(out, debs_of_1_0), "new": share(out, new), "version": release.version,
-                "installed": packages.dependencies_of(*debs_of_1_0, *new)}, out=out)
+               {"old": share(out, old), "new": share(out, new), "version": release.version,
+                "old_version": old_version, "installed": packages.dependencies_of(*old, *new)},
+               out=out)
     packages.assert_stored(influx, out, 1234)
 
 
