@@ -18,12 +18,16 @@ STATE = "/tmp/history"
 
 
 def run_ms(*command: object) -> tuple[float, int, str]:
-    """The processor time of a command, its peak memory in KiB, and its output."""
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True)
+    """The processor time of a command, its peak memory in KiB, and its output.
+
+    A child of our own would have this program's peak as its least, so GNU time starts it.
+    """
+    process = subprocess.Popen(["/usr/bin/time", "--format=%M", *map(str, command)], text=True,
+                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     with process:
         output = process.stdout.read() if process.stdout else ""
         used = os.wait4(process.pid, 0)[2]
-    return (used.ru_utime + used.ru_stime) * 1000, used.ru_maxrss, output
+    return (used.ru_utime + used.ru_stime) * 1000, int(output.split()[-1]), output
 
 
 def busy_week(directory: str, ports: int, repeats: int) -> dict[str, Any]:
