@@ -44,9 +44,10 @@ def follow_for_collectd(debs, installed, commands):
     shutil.copy("/usr/share/doc/collectd-core/examples/collectd.conf", "/etc/collectd")
     Path("/etc/collectd/collectd.conf.d/writer.conf").write_text(
         'LoadPlugin csv\n<Plugin csv>\n  DataDir "/var/lib/collectd/csv"\n</Plugin>\n')
-    Path("/etc/hosts").write_text(f"127.0.0.1 localhost {os.uname().nodename}\n")
     guest.add("mlx5_0", profile="mlx5")
     with systemd() as run:
+        # collectd looks up the name that systemd has given the guest.
+        Path("/etc/hosts").write_text(f"127.0.0.1 localhost {os.uname().nodename}\n")
         run("systemctl", "start", "collectd")
         for command in commands:
             run(*command.split())
